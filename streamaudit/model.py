@@ -1,0 +1,153 @@
+"""The messages that streamaudit reads and writes. `schemas/` is generated from them."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from streamaudit.times import parse_time
+
+MAX_ID_LENGTH = 1000
+PADDING = " \t\r\n\N{NO-BREAK SPACE}"
+TRUE_WORDS = ("true", "t", "yes", "y", "1")
+FALSE_WORDS = ("false", "f", "no", "n", "0", "")
+
+
+def field_name(label: str) -> str:
+    """Spell a column's or key's label one way: `Break Glass` is `break_glass`."""
+    return re.sub(r"[\s-]+", "_", label.strip().lstrip("\ufeff").lower())
+
+
+def _text(value: object) -> object:
+    """Take whole numbers as their digits, and blank text as absent."""
+    if type(value) is int:
+        return str(value)
+    return (value.strip(PADDING) or None) if isinstance(value, str) else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character")
+    return text
+
+
+def _time(value: object, info: ValidationInfo) -> datetime:
+    """The validation context may give the `zone` and `date_order` that the text leaves open."""
+    if isinstance(value, datetime):
+        return value
+    context = info.context or {}
+    return parse_time(str(value), context.get("zone", UTC), context.get("date_order"))
+
+
+def _flag(value: object) -> bool:
+    word = "" if value is None else str(value).strip(PADDING).lower()
+    if word not in TRUE_WORDS + FALSE_WORDS:
+        raise ValueError("should be true or false, yes or no, 1 or 0")
+    return word in TRUE_WORDS
+
+
+def _attributes(value: object) -> object:
+    if not isinstance(value, dict):
+        return {} if value is None else value
+    return {
+        key: item if isinstance(item, str) else json.dumps(item, sort_keys=True, ensure_ascii=False)
+        for key, item in sorted(value.items())
+        if item not in (None, "")
+    }
+
+
+def _decision(value: object) -> object:
+    return field_name(value) if isinstance(value, str) else value
+
+
+_IdText = Annotated[
+    str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_without_nul)
+]
+Id = Annotated[_IdText, BeforeValidator(_text)]
+Text = Annotated[str | None, BeforeValidator(_text)]
+Time = Annotated[AwareDatetime, BeforeValidator(_time)]
+Decision = Literal["violation", "no_violation", "inconclusive"]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Event(Message):
+    """One access by one user to one patient's record."""
+
+    id: Text = None
+    """The source's id for the event. It need not be unique."""
+    time: Time
+    """When the access happened. A time with no zone is in the configured one."""
+    user: Id
+    patient: Id
+    type: Text = None
+    """The name of a configured type, if the source knows it."""
+    action: Text = None
+    break_glass: Annotated[bool, BeforeValidator(_flag)] = False
+    """Whether the user overrode a restriction by claiming an emergency."""
+    attributes: Annotated[dict[str, Any], BeforeValidator(_attributes)] = Field(
+        default_factory=dict
+    )
+    """Anything else, kept as text. Unknown keys of the event are moved here."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_unknown_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.keys() <= EVENT_FIELDS:
+            return data
+        given = data.get("attributes") or {}
+        if not isinstance(given, dict):
+            return data
+        unknown = {key: value for key, value in data.items() if key not in EVENT_FIELDS}
+        return data | {"attributes": unknown | given}
+
+
+EVENT_FIELDS = frozenset(Event.model_fields)
+
+
+class Inspection(Message):
+    """A case that was drawn for review."""
+
+    id: str
+    """The same whenever this inspection is sent again. It is also the Kafka key."""
+    cycle: AwareDatetime
+    """The start of the case's cycle."""
+    type: str
+    user: str
+    patient: str
+    probability: float = Field(gt=0, le=1)
+    """The case's chance of being drawn, given the quota."""
+    event_count: int = Field(ge=1)
+
+
+class Verdict(Message):
+    """An auditor's decision on an inspection."""
+
+    inspection: Id
+    verdict: Annotated[Decision, BeforeValidator(_decision)]
+    auditor: Id
+    time: Time
+    """Of several verdicts on one inspection, the latest stands."""
+    note: Text = None
+
+
+class KnownViolation(Message):
+    """A case known to be a violation, from which `replay` simulates verdicts."""
+
+    time: Time
+    """Any time within the case's cycle."""
+    user: Id
+    patient: Id
