@@ -1,0 +1,29 @@
+"""Settings that are valid, but probably not what was meant."""
+
+from collections.abc import Iterator
+
+from streamaudit.config import Config
+from streamaudit.mechanisms.loss import LossModel, fits
+
+
+def warnings(config: Config) -> Iterator[str]:
+    loss = LossModel(config)
+    for index, case_type in enumerate(config.types):
+        if case_type.minimum == "all":
+            if case_type.levels:
+                yield f"{config.type_key(index, 'levels')}: unused, since all cases are inspected"
+            continue
+        if loss.saving[index] <= case_type.cost:
+            yield (
+                f"{config.type_key(index, 'loss_external')}: inspecting can never pay: finding a "
+                f"violation saves {loss.saving[index]:,.10g} (external_detection x loss_external "
+                f"- loss_internal), and an inspection costs {case_type.cost:,.10g}"
+            )
+        if case_type.minimum == 0:
+            yield (
+                f"{config.type_key(index, 'minimum')}: with no inspections, nothing can be "
+                "estimated about this type"
+            )
+    least = sum(t.cost * t.minimum for t in config.types if t.minimum != "all")
+    if not fits(least, config.audit.budget):
+        yield f"audit.budget: the minimums alone cost {least:,.10g}, so cycles will be over budget"

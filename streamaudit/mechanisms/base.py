@@ -1,0 +1,133 @@
+"""What all mechanisms share: checked arguments, the memory of recent cycles, and saved state."""
+
+import hashlib
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from streamaudit.config import Config
+from streamaudit.mechanisms.history import History
+from streamaudit.mechanisms.loss import Counts, Floats, Limits, LossModel
+from streamaudit.mechanisms.regret import Regret, estimate_regret
+
+STATE_VERSION = 1
+
+
+class Mechanism(ABC):
+    """Plans each cycle's quotas, and learns from the verdicts on them."""
+
+    def __init__(self, config: Config, seed: int | None) -> None:
+        self._config = config
+        self._names = config.type_names
+        self._loss = LossModel(config)
+        self._history = History.empty(len(self._names))
+        self._seed = np.random.SeedSequence().entropy if seed is None else operator.index(seed)
+
+    def plan(self, cycle: int, cases: Mapping[str, int], budget: float) -> dict[str, int]:
+        """Return each type's quota. Cycle numbers increase, and a type left out has no cases."""
+        history = self._history
+        if len(history) and cycle <= history.cycles[-1]:
+            raise ValueError(f"cycle {cycle} does not come after cycle {history.cycles[-1]}")
+        if not 0 <= budget < math.inf:
+            raise ValueError("the budget must be finite and not negative")
+        limits = self._loss.limits(self._counts(cases), float(budget))
+        quotas, expected = self._choose(cycle, limits, self._generator(cycle))
+        history.add(
+            keep=self._config.audit.learning_horizon,
+            cycles=cycle,
+            budgets=budget,
+            cases=limits.cases,
+            quotas=quotas,
+            expected=expected,
+        )
+        return dict(zip(self._names, quotas.tolist(), strict=True))
+
+    def observe(
+        self, cycle: int, decided: Mapping[str, int], violations: Mapping[str, int]
+    ) -> None:
+        """Replace a planned cycle's totals. One past `audit.learning_horizon` is ignored."""
+        history = self._history
+        new_decided, new_violations = self._counts(decided), self._counts(violations)
+        row = history.row_of(cycle)
+        if row is None:
+            if len(history) and cycle < history.cycles[0]:
+                return
+            raise ValueError(f"cycle {cycle} was never planned")
+        # A type that was removed and added again remembers no cases from before.
+        totals = np.stack([new_decided, new_violations]) * (history.cases[row] > 0)
+        if (totals[1] > totals[0]).any() or (totals[0] > history.quotas[row]).any():
+            raise ValueError(f"cycle {cycle}: expected violations <= decided <= quota in each type")
+        if (totals != (history.decided[row], history.violations[row])).any():
+            self._revise(row, totals[0], totals[1])
+            history.decided[row], history.violations[row] = totals
+
+    def regret(self) -> Regret | None:
+        """Estimated regret over the remembered cycles, or None before the first plan."""
+        return estimate_regret(self._config, self._history)
+
+    def state(self) -> dict[str, Any]:
+        """All that was learnt, as plain data for JSON. The seed is not part of it."""
+        return {
+            "version": STATE_VERSION,
+            "types": list(self._names),
+            "history": self._history.to_state(),
+            "terms": self._terms(),
+            "sums": {name: table.tolist() for name, table in self._sums().items()},
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Carry on from `state()`.
+
+        With the same configuration and seed, plans are exactly those that would have followed.
+        After a change of mechanism, types or prices, the remembered cycles are learnt afresh.
+        """
+        if state["version"] != STATE_VERSION:
+            raise ValueError("the mechanism's state was saved by a newer release")
+        self._history = History.from_state(state["history"], state["types"], self._names)
+        same_terms = state["terms"] == self._terms()
+        for name, table in self._sums().items():
+            table[...] = state["sums"][name] if same_terms else 0
+        if not same_terms:
+            self._relearn()
+
+    @abstractmethod
+    def _choose(
+        self, cycle: int, limits: Limits, generator: np.random.Generator
+    ) -> tuple[Counts, Floats]:
+        """The quotas, and their expectation over the mechanism's own random choice."""
+
+    def _sums(self) -> dict[str, Floats]:
+        """The running sums that outlast the history. They are changed in place."""
+        return {}
+
+    def _revise(self, row: int, decided: Counts, violations: Counts) -> None:  # noqa: B027
+        """Update the sums for totals that are about to replace those in the history's row."""
+
+    def _relearn(self) -> None:  # noqa: B027
+        """Rebuild the sums, now zero, from the history."""
+
+    def _terms(self) -> str:
+        """A digest of the settings on which the sums depend."""
+        terms = self._config.model_dump_json(
+            include={"audit": {"mechanism", "external_detection"}, "types": True},
+            exclude={"types": {"__all__": {"when"}}},
+            exclude_defaults=True,
+        )
+        return hashlib.sha256(terms.encode()).hexdigest()
+
+    def _generator(self, cycle: int) -> np.random.Generator:
+        """A stream for each cycle: none needs saving, and one plan tells nothing of the next."""
+        digest = hashlib.sha256(f"{self._seed}/{cycle}".encode()).digest()
+        return np.random.default_rng(int.from_bytes(digest))
+
+    def _counts(self, by_name: Mapping[str, int]) -> Counts:
+        if unknown := by_name.keys() - self._names:
+            raise ValueError(f"the configuration has no type named {min(unknown)!r}")
+        counts = np.array([operator.index(by_name.get(name, 0)) for name in self._names], np.int64)
+        if (counts < 0).any():
+            raise ValueError("a count must not be negative")
+        return counts
