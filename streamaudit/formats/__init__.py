@@ -1,0 +1,1 @@
+"""Readers: bytes in, a columnar batch of events and its rejects out."""

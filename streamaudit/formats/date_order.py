@@ -1,0 +1,67 @@
+"""Settles from a table's own dates whether the day or the month comes first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamaudit.errors import InputError
+from streamaudit.formats.batch import Place
+from streamaudit.formats.columns import true_rows
+from streamaudit.formats.delimited import Block, Table
+from streamaudit.formats.messages import Reading
+from streamaudit.times import YEAR_LAST, DateOrder
+
+_ADVICE = 'set input.date_order to "day-first" or "month-first"'
+
+
+def dated_blocks(
+    table: Table, names: Sequence[str], reading: Reading
+) -> Iterator[tuple[Block, Reading]]:
+    """The table's blocks, each with the way to read the dates in the named columns."""
+    for block in table.blocks():
+        if reading.date_order is None and any(_findings(block, names)):
+            reading = replace(reading, date_order=_settle(table, names))
+        yield block, reading
+
+
+def _settle(table: Table, names: Sequence[str]) -> DateOrder:
+    """The whole file decides, since its first rows may all be early in a month."""
+    places: dict[str, Place] = {}
+    for block in table.blocks():
+        places = dict(_findings(block, names)) | places
+    if "day-first" in places and "month-first" in places:
+        raise InputError(
+            f"{places['day-first']}: the day comes first here, but the month comes first "
+            f"on line {places['month-first'].line}; {_ADVICE}"
+        )
+    if "month-first" in places:
+        return "month-first"
+    if "open" in places and "day-first" not in places:
+        raise InputError(
+            f"{places['open']}: no date in the file shows whether the day or the month "
+            f"comes first; {_ADVICE}"
+        )
+    return "day-first"
+
+
+def _findings(block: Block, names: Sequence[str]) -> Iterator[tuple[str, Place]]:
+    for name in names:
+        column = block.columns[name]
+        rows = true_rows(pc.match_substring_regex(column, "^" + YEAR_LAST))
+        if not len(rows):
+            continue
+        parts = pc.extract_regex(column.take(rows), "^" + YEAR_LAST)
+        first, second = (parts.field(n).cast(pa.int64()).to_numpy() for n in ("first", "second"))
+        dotted = pc.equal(parts.field("mark"), ".").to_numpy(zero_copy_only=False)
+        either = (first != second) & (np.maximum(first, second) <= 12)
+        for finding, found in (
+            ("day-first", (first > 12) & (first <= 31) & (second <= 12)),
+            ("month-first", (second > 12) & (second <= 31) & (first <= 12)),
+            ("open", either & ~dotted),
+            ("dotted", either & dotted),  # day first by custom, unless the file shows otherwise
+        ):
+            if found.any():
+                yield finding, block.place(rows[found.argmax()])

@@ -1,0 +1,106 @@
+"""Tells a file's format from its content, and reads it."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+from pydantic_core import from_json
+
+from streamaudit.errors import InputError
+from streamaudit.formats import csv_events
+from streamaudit.formats.batch import Batch, Place, Record, Reject
+from streamaudit.formats.date_order import dated_blocks
+from streamaudit.formats.delimited import MAX_TITLE_LINES, Table
+from streamaudit.formats.json_records import decode_each, decode_json, parse
+from streamaudit.formats.messages import M, Messages, Reading
+from streamaudit.formats.text_file import MAX_RECORD_BYTES, TextFile
+
+
+def read_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
+    """The file's events, in batches. A file of no known format fails at once, before the first."""
+    match _layout(file):
+        case "document":
+            return _document_events(file, reading)
+        case "lines":
+            return (
+                decode_json(
+                    block.lines, partial(_line, file, block.first_number), reading, lines=True
+                )
+                for block in file.blocks()
+            )
+        case "table":
+            return csv_events.read_table(Table(file, csv_events.REQUIRED_COLUMNS), reading)
+
+
+def read_messages(file: TextFile, model: type[M], reading: Reading) -> Messages[M]:
+    """All the messages of a file that is small enough to hold."""
+    required = [name for name, field in model.model_fields.items() if field.is_required()]
+    messages: Messages[M] = Messages()
+    for record, record_reading in _records(file, required, reading):
+        messages.add(record, model, record_reading)
+    return messages
+
+
+def _records(
+    file: TextFile, required: list[str], reading: Reading
+) -> Iterator[tuple[Record | Reject, Reading]]:
+    match _layout(file):
+        case "document":
+            yield from ((record, reading) for record in _document(file))
+        case "lines":
+            for lines in file.blocks():
+                for number, raw in enumerate(lines.lines.to_pylist(), lines.first_number):
+                    if raw.strip():
+                        records = parse(raw.rstrip(b"\r\n"), file.place(number))
+                        yield from ((record, reading) for record in records)
+        case "table":
+            for block, dated in dated_blocks(Table(file, required), ["time"], reading):
+                records = [*block.rejects, *block.records(range(len(block)))]
+                yield from ((record, dated) for record in records)
+
+
+def _line(file: TextFile, first_number: int, row: int) -> Place:
+    return file.place(first_number + row)
+
+
+def _document_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
+    yield decode_each(_document(file), reading)
+
+
+def _document(file: TextFile) -> list[Record | Reject]:
+    if file.size > MAX_RECORD_BYTES:
+        raise InputError(
+            f"{file.path}: one JSON document of more than {MAX_RECORD_BYTES >> 20} MiB; "
+            "write one record on each line"
+        )
+    records = parse(file.read(), file.place(1))
+    if records and isinstance(first := records[0], Reject):
+        raise InputError(f"{file.path}: not valid JSON: {first.detail}")
+    return records
+
+
+def _layout(file: TextFile) -> Literal["document", "lines", "table"]:
+    """One JSON document, JSON Lines, or a delimited table."""
+    lines = [line.rstrip() for line in file.head if line.strip()][:MAX_TITLE_LINES]
+    if not lines:
+        return "lines"
+    first = lines[0].lstrip()
+    if first.startswith(b"<"):
+        raise InputError(f"{file.path}: XML is not supported")
+    opens_json = re.match(rb"\{|\[\s*($|[{\]])", first)
+    if opens_json and (len(lines) == 1 or _is_whole(first)):
+        return "lines"
+    # A bad first line is only one reject, but an array may also have one object on each line.
+    if any(line.startswith(b"{") and _is_whole(line) for line in lines):
+        small = file.size <= MAX_RECORD_BYTES
+        return "document" if opens_json and small and _is_whole(file.read()) else "lines"
+    return "document" if opens_json else "table"
+
+
+def _is_whole(text: bytes) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
