@@ -1,0 +1,78 @@
+"""Parquet files that never change once written. Only those that the ledger lists count."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from streamaudit.errors import StreamauditError
+from streamaudit.store import disk
+
+PART_ROWS = 500_000
+_ROW_GROUP = 65_536
+
+
+@dataclass(frozen=True)
+class ArchivedFile:
+    name: str
+    sha256: str
+
+
+class Archive:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def write(self, shelf: str, table: pa.Table, *, shared: bool = False) -> ArchivedFile:
+        """A `shared` file is named by its content, so that equal tables are stored once."""
+        sink = pa.BufferOutputStream()
+        pq.write_table(
+            table,
+            sink,
+            row_group_size=_ROW_GROUP,
+            compression="zstd",
+            use_dictionary=False,  # zstd finds the same repeats in less time
+            write_statistics=[name for name in table.column_names if name == "time"],
+            write_page_checksum=True,
+        )
+        data = memoryview(sink.getvalue())
+        sha256 = hashlib.sha256(data).hexdigest()
+        name = f"{shelf}/{sha256[:24] if shared else secrets.token_hex(12)}.parquet"
+        disk.write_file(self._folder / name, data)
+        return ArchivedFile(name, sha256)
+
+    def parts(self, names: Sequence[str], schema: pa.Schema) -> Iterator[pa.Table]:
+        """The schema's columns of the named files, in parts of bounded size."""
+        batches: list[pa.RecordBatch] = []
+        rows = 0
+        for name in names:
+            for batch in self._batches(name, schema.names):
+                batches.append(batch.cast(schema))
+                rows += len(batch)
+                if rows >= PART_ROWS:
+                    yield pa.Table.from_batches(batches)
+                    batches, rows = [], 0
+        if batches:
+            yield pa.Table.from_batches(batches)
+
+    def read(self, names: Sequence[str], schema: pa.Schema) -> pa.Table:
+        return pa.concat_tables([schema.empty_table(), *self.parts(names, schema)])
+
+    def discard(self, name: str) -> None:
+        """Remove a file that this process wrote and will never list."""
+        path = self._folder / name
+        path.unlink(missing_ok=True)
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+
+    def _batches(self, name: str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        try:
+            with pq.ParquetFile(self._folder / name, page_checksum_verification=True) as file:
+                yield from file.iter_batches(_ROW_GROUP, columns=columns)
+        except (OSError, pa.ArrowInvalid):
+            raise StreamauditError(
+                f"{self._folder / name}: missing or damaged; restore it from a backup"
+            ) from None

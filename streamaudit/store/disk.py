@@ -1,0 +1,38 @@
+"""Writes that survive a power cut, and that only their owner can read."""
+
+import os
+from pathlib import Path
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        _sync_folder(path.parent)
+
+
+def write_file(path: Path, data: bytes | memoryview) -> None:
+    """The file appears whole or not at all."""
+    make_folder(path.parent)
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with open(partial, "wb", opener=private) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+def private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,147 @@
+"""Create the ledger."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+SEQ = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "configurations",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "counters",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "cycles",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("end", sa.BigInteger(), nullable=False),
+        sa.Column("closed_at", sa.BigInteger(), nullable=False),
+        sa.Column("budget", sa.Double(), nullable=False),
+        sa.Column("over_budget", sa.Boolean(), nullable=False),
+        sa.Column("mechanism", sa.Text(), nullable=False),
+        sa.Column("configuration", sa.Text(), nullable=False),
+        sa.Column("directory", sa.JSON(), nullable=False),
+        sa.Column("offsets", sa.JSON(), nullable=False),
+        sa.Column("draw_version", sa.Integer(), nullable=False),
+        sa.Column("last_verdict", sa.BigInteger(), nullable=False),
+        sa.Column("planned_for", sa.BigInteger(), nullable=False),
+        sa.Column("cases_file", sa.Text(), nullable=False),
+        sa.Column("cases_sha256", sa.Text(), nullable=False),
+        sa.Column("unknown_types", sa.Integer(), nullable=False),
+        sa.Column("unknown_users", sa.Integer(), nullable=False),
+        sa.Column("unknown_patients", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("number"),
+    )
+    op.create_table(
+        "facts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "inspections",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("probability", sa.Double(), nullable=False),
+        sa.Column("event_count", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
+    )
+    op.create_index("inspections_by_cycle", "inspections", ["cycle"])
+    op.create_table(
+        "offsets",
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("partition", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("next_offset", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("topic", "partition"),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_table(
+        "plans",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("cases", sa.Integer(), nullable=False),
+        sa.Column("quota", sa.Integer(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("rule_errors", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("cycle", "type"),
+    )
+    op.create_table(
+        "rejects",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("rejected_at", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("line", sa.BigInteger()),
+        sa.Column("partition", sa.Integer()),
+        sa.Column("offset", sa.BigInteger()),
+        sa.Column("entry", sa.Integer()),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("record", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "segments",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("events", sa.Integer(), nullable=False),
+        sa.Column("first_time", sa.BigInteger(), nullable=False),
+        sa.Column("last_time", sa.BigInteger(), nullable=False),
+        sa.Column("home_cycle", sa.BigInteger(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("filing", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_index("segments_by_cycle", "segments", ["cycle"])
+    op.create_index("segments_by_home", "segments", ["home_cycle", "last_time"])
+    op.create_table(
+        "verdicts",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("inspection", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("auditor", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("received_at", sa.BigInteger(), nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.Column("held_until", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_index("verdicts_by_inspection", "verdicts", ["inspection"])
+    op.create_index("verdicts_held", "verdicts", ["held_until"])

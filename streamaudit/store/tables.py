@@ -1,0 +1,125 @@
+"""The ledger's tables. A change here needs a migration, and a test fails without one."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from streamaudit.times import from_micros, to_micros
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """Microseconds since the epoch, which every database orders and returns alike."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
+        return None if value is None else to_micros(value)
+
+    def process_result_value(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else from_micros(value)
+
+
+metadata = sa.MetaData()
+
+
+def _required(**types: sa.types.TypeEngine[Any] | type[Any]) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name, kind in types.items()]
+
+
+def _optional(**types: sa.types.TypeEngine[Any] | type[Any]) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name, kind in types.items()]
+
+
+def _journal(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table to which rows are only added. `seq` is their order."""
+    seq = sa.Column("seq", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
+    return sa.Table(name, metadata, seq, *parts)
+
+
+configurations = _journal(
+    "configurations",
+    *_required(digest=sa.Text, settings=sa.JSON),
+    sa.UniqueConstraint("digest"),
+)
+
+segments = _journal(
+    "segments",
+    *_required(name=sa.Text, sha256=sa.Text, events=sa.Integer),
+    *_required(first_time=Instant, last_time=Instant),
+    # The cycle in which the events happened, and the one under which they are filed.
+    *_required(home_cycle=sa.BigInteger, cycle=sa.BigInteger, filing=sa.Text),
+    sa.UniqueConstraint("name"),
+    sa.Index("segments_by_home", "home_cycle", "last_time"),
+    sa.Index("segments_by_cycle", "cycle"),
+)
+
+rejects = _journal(
+    "rejects",
+    *_required(digest=sa.Text, kind=sa.Text, rejected_at=Instant, source=sa.Text),
+    *_optional(line=sa.BigInteger, partition=sa.Integer, offset=sa.BigInteger, entry=sa.Integer),
+    *_required(reason=sa.Text, detail=sa.Text, record=sa.LargeBinary),
+    sa.UniqueConstraint("digest"),
+)
+
+cycles = _journal(
+    "cycles",
+    *_required(number=sa.BigInteger, start=Instant, end=Instant, closed_at=Instant),
+    *_required(budget=sa.Double, over_budget=sa.Boolean, mechanism=sa.Text),
+    # What the close read, so that it can be recomputed.
+    *_required(configuration=sa.Text, directory=sa.JSON, offsets=sa.JSON, draw_version=sa.Integer),
+    *_required(last_verdict=sa.BigInteger, planned_for=Instant),
+    *_required(cases_file=sa.Text, cases_sha256=sa.Text),
+    *_required(unknown_types=sa.Integer, unknown_users=sa.Integer, unknown_patients=sa.Integer),
+    sa.UniqueConstraint("number"),
+)
+
+plans = _journal(
+    "plans",
+    *_required(cycle=sa.BigInteger, type=sa.Text, cases=sa.Integer, quota=sa.Integer),
+    *_required(cost=sa.Double, rule_errors=sa.Integer),
+    sa.UniqueConstraint("cycle", "type"),
+)
+
+inspections = _journal(
+    "inspections",
+    *_required(id=sa.Text, cycle=sa.BigInteger, type=sa.Text, user=sa.Text, patient=sa.Text),
+    *_required(probability=sa.Double, event_count=sa.Integer),
+    sa.UniqueConstraint("id"),
+    sa.Index("inspections_by_cycle", "cycle"),
+)
+
+verdicts = _journal(
+    "verdicts",
+    *_required(digest=sa.Text, inspection=sa.Text, verdict=sa.Text, auditor=sa.Text, time=Instant),
+    *_required(simulated=sa.Boolean, received_at=Instant),
+    # A verdict from a file informs only the plans made after `held_until`.
+    *_optional(note=sa.Text, held_until=Instant),
+    sa.UniqueConstraint("digest"),
+    sa.Index("verdicts_by_inspection", "inspection"),
+    sa.Index("verdicts_held", "held_until"),
+)
+
+# The tables below are working memory, and their rows change.
+
+facts = sa.Table(
+    "facts", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(value=sa.JSON)
+)
+
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    *_required(value=sa.BigInteger),
+)
+
+offsets = sa.Table(
+    "offsets",
+    metadata,
+    sa.Column("topic", sa.Text, primary_key=True),
+    sa.Column("partition", sa.Integer, primary_key=True, autoincrement=False),
+    *_required(next_offset=sa.BigInteger),
+)
+
+outbox = _journal("outbox", *_required(kind=sa.Text, key=sa.Text, value=sa.Text))
