@@ -1,0 +1,74 @@
+"""An audit in progress: a configuration, and the state that it adds to."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from streamaudit.audit.calendar import Calendar
+from streamaudit.audit.classifiers import Classifiers
+from streamaudit.audit.engine import Engine
+from streamaudit.config import Config
+from streamaudit.errors import ConfigError
+from streamaudit.formats.messages import Reading
+from streamaudit.mechanisms import create_mechanism
+from streamaudit.store import tables
+from streamaudit.store.key import Key
+from streamaudit.store.ledger import Ledger
+from streamaudit.store.state import SCRATCH, State, own_state
+
+Clock = Callable[[], datetime]
+
+
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
+class Audit:
+    config: Config
+    calendar: Calendar
+    classifiers: Classifiers
+    state: State
+    key: Key
+    engine: Engine
+    clock: Clock
+
+    def reading(self) -> Reading:
+        return Reading.of(self.config, self.clock())
+
+
+@contextmanager
+def open_audit(
+    config: Config, folder: Path, key: Key | None = None, clock: Clock = wall_clock
+) -> Iterator[Audit]:
+    """Every mistake in the configuration shows before the folder is touched."""
+    create_mechanism(config)
+    classifiers = Classifiers(config, Reading.of(config, clock()), folder / SCRATCH)
+    calendar = Calendar(config.cycle.length, config.cycle.zone)
+    with own_state(folder, key) as (state, key):
+        with state.write() as ledger:
+            _keep_calendar(ledger, calendar)
+        engine = Engine("UTC", state.scratch / "audit")
+        yield Audit(config, calendar, classifiers, state, key, engine, clock)
+
+
+def stored_calendar(ledger: Ledger) -> Calendar:
+    stored = ledger.fact("calendar") or {"seconds": 86_400, "timezone": "UTC"}
+    return Calendar(timedelta(seconds=stored["seconds"]), ZoneInfo(stored["timezone"]))
+
+
+def _keep_calendar(ledger: Ledger, calendar: Calendar) -> None:
+    wanted = {"seconds": int(calendar.length.total_seconds()), "timezone": calendar.zone.key}
+    stored = ledger.fact("calendar")
+    if stored == wanted:
+        return
+    if stored and ledger.last_seq(tables.segments):
+        key = "length" if stored["seconds"] != wanted["seconds"] else "timezone"
+        raise ConfigError(
+            f"cycle.{key}: this state's events are filed in cycles of {stored['seconds']} seconds "
+            f"in {stored['timezone']}; keep that calendar, or start a new state"
+        )
+    ledger.set_fact("calendar", wanted)

@@ -1,0 +1,83 @@
+"""Cuts time into cycles on the local calendar."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from streamaudit.config import DAY
+from streamaudit.times import from_micros, to_micros
+
+
+@dataclass(frozen=True, order=True)
+class Cycle:
+    number: int
+    """Increases with time, and is the same in every state that has this calendar."""
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Cycles of days start at local midnight, and weeks on Monday.
+
+    Shorter cycles are counted from local midnight, and the day's last one takes up any remainder.
+    Times are kept in UTC, because Python compares two times of one zone by their wall clocks.
+    """
+
+    length: timedelta
+    zone: ZoneInfo
+
+    def cycle_at(self, instant: datetime) -> Cycle:
+        day = instant.astimezone(self.zone).toordinal()
+        if instant >= self._midnight(day + 1):  # clocks were set back across midnight
+            day += 1
+        if self.length >= DAY:
+            days = self.length.days
+            number = (day - 1) // days  # day 1 was a Monday
+            first = number * days + 1
+            return Cycle(number, self._midnight(first), self._midnight(first + days))
+        midnight, next_midnight = self._midnight(day), self._midnight(day + 1)
+        last = max(round((next_midnight - midnight) / self.length), 1) - 1
+        index = min((instant - midnight) // self.length, last, self._numbers_per_day - 1)
+        start = midnight + index * self.length
+        is_last = index in (last, self._numbers_per_day - 1)
+        end = next_midnight if is_last else start + self.length
+        return Cycle(day * self._numbers_per_day + index, start, end)
+
+    def cycle(self, number: int) -> Cycle:
+        if self.length >= DAY:
+            return self.cycle_at(self._midnight(number * self.length.days + 1))
+        day, index = divmod(number, self._numbers_per_day)
+        return self.cycle_at(self._midnight(day) + index * self.length)
+
+    def before(self, cycle: Cycle, steps: int) -> Cycle:
+        for _ in range(steps):
+            cycle = self.cycle_at(cycle.start - timedelta(microseconds=1))
+        return cycle
+
+    def split(self, events: pa.Table) -> Iterator[tuple[Cycle, pa.Table]]:
+        """Each cycle's events, in order of time."""
+        micros = events["time"].cast(pa.int64()).to_numpy()
+        if (micros[1:] < micros[:-1]).any():
+            order = np.argsort(micros, kind="stable")
+            events, micros = events.take(order), micros[order]
+        row = 0
+        while row < len(micros):
+            cycle = self.cycle_at(from_micros(int(micros[row])))
+            end = int(np.searchsorted(micros, to_micros(cycle.end)))
+            yield cycle, events[row:end]
+            row = end
+
+    def local(self, instant: datetime) -> str:
+        return instant.astimezone(self.zone).isoformat()
+
+    @property
+    def _numbers_per_day(self) -> int:
+        return round(timedelta(hours=26) / self.length)  # no day of a clock change is longer
+
+    def _midnight(self, day: int) -> datetime:
+        return datetime.combine(date.fromordinal(day), time(), self.zone).astimezone(UTC)

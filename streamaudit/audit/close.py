@@ -1,0 +1,149 @@
+"""Closes a cycle: its events become cases, the mechanism plans, and the key draws."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.cases import Doubts
+from streamaudit.audit.draw import DRAW_VERSION, draw, inspection_id
+from streamaudit.audit.filing import Filing, shelf
+from streamaudit.audit.learning import informed_mechanism
+from streamaudit.mechanisms.loss import fits
+from streamaudit.model import Inspection
+from streamaudit.store import tables
+from streamaudit.store.archive import ArchivedFile
+from streamaudit.store.ledger import Ledger
+
+OVER_BUDGET = "the minimums alone cost more than the budget"
+
+
+@dataclass(frozen=True)
+class Close:
+    """All that closing a cycle decides, before any of it is recorded."""
+
+    cycle: Cycle
+    budget: float
+    over_budget: bool
+    cases: Counter[str]
+    quotas: dict[str, int]
+    inspections: list[Inspection]
+    first_times: list[datetime]
+    """When each inspection's case began, which for a carried one is before its cycle."""
+    doubts: Doubts
+    mechanism: dict[str, Any]
+    last_verdict: int
+    cases_file: ArchivedFile
+    directory: dict[str, ArchivedFile]
+
+
+def latest_closable(audit: Audit) -> datetime:
+    """The end of the last cycle whose grace the clock has passed."""
+    return audit.calendar.cycle_at(audit.clock() - audit.config.cycle.wait).start
+
+
+def open_cycles(audit: Audit, until: datetime | None = None) -> list[Cycle]:
+    """The cycles that have events, are not closed, and end by `until`."""
+    cycle = tables.segments.c.cycle
+    query = sa.select(cycle)
+    if until:
+        query = query.where(cycle < audit.calendar.cycle_at(until).number)
+    with audit.state.read() as ledger:
+        if closed_until := ledger.closed_until():
+            query = query.where(cycle >= audit.calendar.cycle_at(closed_until).number)
+        numbers = ledger.select(query.distinct().order_by(cycle)).scalars()
+        return [audit.calendar.cycle(number) for number in numbers]
+
+
+def prepare_close(audit: Audit, cycle: Cycle) -> Close:
+    """The caller has read the input up to a cut taken after the cycle's end plus grace."""
+    config, archive, segments = audit.config, audit.state.archive, tables.segments.c
+    with audit.state.read() as ledger:
+        audited = (segments.cycle == cycle.number) & (segments.filing != Filing.ATTACHED)
+        names = ledger.select(sa.select(segments.name).where(audited)).scalars().all()
+        seed = int(audit.key.digest("mechanism"), 16)
+        mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.wait, seed)
+        last_verdict = ledger.last_seq(tables.verdicts)
+
+    classifier = audit.classifiers.current()
+    cases, doubts = classifier.group(archive.parts(names, classifier.schema))
+    counts = Counter({n["values"]: n["counts"] for n in cases["type"].value_counts().to_pylist()})
+    budget = config.audit.budget
+    quotas = mechanism.plan(cycle.number, counts, budget)
+    drawn = draw(cases, quotas, audit.key, cycle, audit.engine).to_pylist()
+    inspections = [
+        Inspection(
+            id=inspection_id(audit.key, cycle, case["user"], case["patient"]),
+            cycle=cycle.start.astimezone(audit.calendar.zone),
+            probability=quotas[case["type"]] / counts[case["type"]],
+            **{name: case[name] for name in ("type", "user", "patient", "event_count")},
+        )
+        for case in drawn
+    ]
+    return Close(
+        cycle=cycle,
+        budget=budget,
+        over_budget=not fits(sum(quotas[t.name] * t.cost for t in config.types), budget),
+        cases=counts,
+        quotas=quotas,
+        inspections=inspections,
+        first_times=[case["first_time"] for case in drawn],
+        doubts=doubts,
+        mechanism=mechanism.state(),
+        last_verdict=last_verdict,
+        cases_file=archive.write(f"cases/{shelf(cycle)}", cases),
+        directory=audit.classifiers.archived(archive),
+    )
+
+
+def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> None:
+    """Within one transaction, so that a cycle is drawn once or not at all."""
+    config, cycle, doubts = audit.config, close.cycle, close.doubts
+    settings = config.model_dump(mode="json", exclude={"kafka", "http"})
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    ledger.add_new(tables.configurations, [{"digest": digest, "settings": settings}])
+    row = vars(cycle) | {
+        "closed_at": audit.clock(),
+        "budget": close.budget,
+        "over_budget": close.over_budget,
+        "mechanism": config.audit.mechanism,
+        "configuration": digest,
+        "directory": {setting: vars(file) for setting, file in close.directory.items()},
+        "offsets": [[*partition, offset] for partition, offset in sorted(ledger.offsets().items())],
+        "draw_version": DRAW_VERSION,
+        "last_verdict": close.last_verdict,
+        "planned_for": cycle.end + config.cycle.wait,
+        "cases_file": close.cases_file.name,
+        "cases_sha256": close.cases_file.sha256,
+        "unknown_types": doubts.unknown_types,
+        "unknown_users": doubts.unknown_users,
+        "unknown_patients": doubts.unknown_patients,
+    }
+    ledger.add(tables.cycles, [row])
+    ledger.add(
+        tables.plans,
+        [
+            {"cycle": cycle.number, "type": t.name, "cost": t.cost}
+            | {"cases": close.cases[t.name], "quota": close.quotas[t.name]}
+            | {"rule_errors": doubts.rule_errors[t.name]}
+            for t in config.types
+        ],
+    )
+    ledger.add(tables.inspections, [vars(i) | {"cycle": cycle.number} for i in close.inspections])
+    if publish:
+        ledger.set_fact("published", True)
+        ledger.add(
+            tables.outbox,
+            [
+                {"kind": "inspections", "key": inspection.id, "value": inspection.model_dump_json()}
+                for inspection in close.inspections
+            ],
+        )
+    ledger.set_fact("mechanism", close.mechanism)
+    ledger.close_until(cycle.end)

@@ -1,0 +1,58 @@
+"""The SQL engine that types, groups and draws. It runs users' rules, so it is sealed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+_MEMORY_LIMIT = "640MB"
+_ROWS_PER_THREAD = 32_768
+
+
+class Engine:
+    def __init__(self, timezone: str, spill: Path | None = None) -> None:
+        """Past its memory limit it spills to `spill`. It can reach no other file, and no host."""
+        self._connection = duckdb.connect(
+            config={
+                "temp_directory": str(spill or ""),
+                "memory_limit": _MEMORY_LIMIT,
+                "python_enable_replacements": False,
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+            }
+        )
+        self._connection.execute("SET TimeZone = ?", [timezone])
+        self._connection.execute("SET enable_progress_bar = false")
+        self._connection.execute("SET enable_external_access = false")
+        self._connection.execute("SET lock_configuration = true")
+
+    def query(self, sql: str, *parameters: object, **tables: pa.Table) -> pa.Table:
+        with self._registered(tables):
+            return self._connection.sql(sql, params=parameters).to_arrow_table()
+
+    def execute(self, sql: str, **tables: pa.Table) -> None:
+        with self._registered(tables):
+            self._connection.execute(sql)
+
+    @contextmanager
+    def _registered(self, tables: dict[str, pa.Table]) -> Iterator[None]:
+        for name, table in tables.items():
+            parts = table.to_batches(_ROWS_PER_THREAD)
+            self._connection.register(name, pa.Table.from_batches(parts, table.schema))
+        try:
+            yield
+        finally:
+            for name in tables:
+                self._connection.unregister(name)
+
+
+def quoted(text: str) -> str:
+    """The text as an SQL literal."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def numbered(table: pa.Table) -> pa.Table:
+    """With a column of row numbers, under a name that no header can have: `" row"`."""
+    return table.append_column(" row", pa.arange(0, len(table)))

@@ -1,0 +1,114 @@
+"""Takes in batches of events, and commits them all or not at all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.filing import Filing, Segment, new_events, place_late_events, write_segment
+from streamaudit.audit.rejects import REJECT_SCHEMA, keep_rejects, reject_rows
+from streamaudit.audit.spool import Spool
+from streamaudit.errors import StreamauditError
+from streamaudit.formats.batch import EVENT_SCHEMA, Batch
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger
+
+MAX_CYCLES_LATE = 7
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What became of the records. Late events are among the stored ones."""
+
+    stored: int = 0
+    duplicate: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    late: int = 0
+
+
+class Intake:
+    """Use it as `add` for each batch, then `file`, then `commit` inside a ledger transaction."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+        self._events: Spool[Cycle] = Spool(audit.state.scratch, EVENT_SCHEMA)
+        self._rejects: Spool[None] = Spool(audit.state.scratch, REJECT_SCHEMA)
+        self._segments: list[Segment] = []
+        self._read = self._skipped = self._rejected = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._events.close()
+        self._rejects.close()
+
+    @property
+    def cycles(self) -> list[Cycle]:
+        """Those in which the added events happened."""
+        return sorted(self._events.keys())
+
+    def add(self, batch: Batch) -> None:
+        for cycle, events in self._audit.calendar.split(batch.events):
+            self._events.add(cycle, events)
+        if batch.rejects:
+            rows = reject_rows(self._audit, "event", batch.rejects)
+            self._rejects.add(None, pa.Table.from_pylist(rows, REJECT_SCHEMA))
+        self._read += len(batch.events)
+        self._skipped += batch.skipped
+        self._rejected += len(batch.rejects)
+
+    def file(
+        self, *, accept_late: bool, on_progress: Callable[[int, int], object] = lambda *_: None
+    ) -> None:
+        """Write the new events as segments, and sync them. They do not count until `commit`."""
+        try:
+            with self._audit.state.read() as ledger:
+                closed_until = ledger.closed_until()
+                first_open = self._audit.calendar.cycle_at(closed_until) if closed_until else None
+                cycles = self.cycles
+                for done, home in enumerate(cycles, 1):
+                    self._file_cycle(ledger, home, first_open, accept_late)
+                    on_progress(done, len(cycles))
+        except BaseException:
+            for segment in self._segments:
+                self._audit.state.archive.discard(segment.name)
+            raise
+
+    def commit(self, ledger: Ledger) -> Outcomes:
+        ledger.add(tables.segments, [vars(segment) for segment in self._segments])
+        for rejects in self._rejects.parts(None):
+            for some in rejects.to_batches(10_000):
+                keep_rejects(self._audit, ledger, some.to_pylist())
+        stored = sum(segment.events for segment in self._segments)
+        late = sum(s.events for s in self._segments if s.filing != Filing.ON_TIME)
+        outcomes = Outcomes(stored, self._read - stored, self._skipped, self._rejected, late)
+        ledger.count({f"event.{outcome}": count for outcome, count in vars(outcomes).items()})
+        return outcomes
+
+    def _file_cycle(
+        self, ledger: Ledger, home: Cycle, first_open: Cycle | None, accept_late: bool
+    ) -> None:
+        audit, start = self._audit, len(self._segments)
+        for part in self._events.parts(home):
+            events = new_events(audit, ledger, home, part, self._segments[start:])
+            if not len(events):
+                continue
+            if first_open is None or home >= first_open:
+                self._segments.append(write_segment(audit, home, home, Filing.ON_TIME, events))
+                continue
+            if not accept_late and home < audit.calendar.before(first_open, MAX_CYCLES_LATE):
+                raise StreamauditError(
+                    f"there are new events for the cycle of {audit.calendar.local(home.start)}, "
+                    f"which is more than {MAX_CYCLES_LATE} cycles late: this state is closed up to "
+                    f"{audit.calendar.local(first_open.start)}. Nothing was changed. Replay an "
+                    "older export into a state of its own, or give --accept-late"
+                )
+            for filing, late in place_late_events(audit, ledger, home, events):
+                cycle = home if filing == Filing.ATTACHED else first_open
+                if len(late):
+                    self._segments.append(write_segment(audit, home, cycle, filing, late))

@@ -1,0 +1,164 @@
+"""Audits historical files, along the same path as the daemon."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.cases import Doubts
+from streamaudit.audit.close import (
+    OVER_BUDGET,
+    Close,
+    latest_closable,
+    open_cycles,
+    prepare_close,
+    record_close,
+)
+from streamaudit.audit.intake import Intake, Outcomes
+from streamaudit.audit.rejects import reject_messages
+from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, findings, record_verdicts, take_verdicts
+from streamaudit.errors import ConfigError
+from streamaudit.formats.batch import Batch, Reject
+from streamaudit.formats.messages import Messages
+from streamaudit.model import KnownViolation, Verdict
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger
+
+
+@dataclass
+class Summary:
+    """What one replay added."""
+
+    events: Outcomes = field(default_factory=Outcomes)
+    rejected: int = 0
+    """Events, verdicts and known violations together."""
+    verdicts: int = 0
+    cycles_closed: int = 0
+    over_budget: int = 0
+    inspections: int = 0
+    violations: int = 0
+    """Among the inspections that got a verdict in this replay."""
+    doubts: Doubts = field(default_factory=Doubts)
+    cycles_open: int = 0
+    simulated: bool = False
+
+    def warnings(self) -> Iterator[str]:
+        yield from self.doubts.warnings()
+        if self.over_budget:
+            yield f"over budget in {self.over_budget:,} of the cycles: {OVER_BUDGET}"
+
+
+@dataclass
+class Replay:
+    audit: Audit
+    verdicts: Messages[Verdict] = field(default_factory=Messages)
+    known_violations: Messages[KnownViolation] | None = None
+    until: datetime | None = None
+    accept_late: bool = False
+    publish: bool = False
+    on_progress: Callable[[str, int, int], object] = lambda stage, done, total: None
+    on_rejects: Callable[[Sequence[Reject]], object] = lambda rejects: None
+
+    def run(self, batches: Iterable[Batch]) -> Summary:
+        audit, summary = self.audit, Summary()
+        with audit.state.read() as ledger:
+            self._check_not_live(ledger)
+            verdicts_before = ledger.last_seq(tables.verdicts)
+
+        last_cycle = self._take_events(batches, summary)
+        until = self.until or (last_cycle and last_cycle.end)
+        self._close(
+            open_cycles(audit, min(until, latest_closable(audit))) if until else [], summary
+        )
+
+        summary.cycles_open = len(open_cycles(audit))
+        with audit.state.read() as ledger:
+            verdicts = tables.verdicts.c
+            judged = sa.select(verdicts.inspection).where(verdicts.seq > verdicts_before)
+            found = findings(ledger, tables.inspections.c.id.in_(judged)).values()
+            summary.violations = sum(cycle.violations.total() for cycle in found)
+            summary.simulated = bool(ledger.fact("simulated"))
+        return summary
+
+    def _check_not_live(self, ledger: Ledger) -> None:
+        if self.known_violations is not None and (ledger.offsets() or ledger.fact("published")):
+            raise ConfigError(
+                "--known-violations: this state is used for live work, and simulated verdicts "
+                "would end that; replay into a state of its own"
+            )
+        if self.publish and (self.known_violations is not None or ledger.fact("simulated")):
+            raise ConfigError("--publish: a state with simulated verdicts publishes nothing")
+
+    def _take_events(self, batches: Iterable[Batch], summary: Summary) -> Cycle | None:
+        """All the files in one commit, so that one that cannot be read changes nothing."""
+        with Intake(self.audit) as intake:
+            for batch in batches:
+                intake.add(batch)
+                self.on_rejects(batch.rejects)
+            intake.file(
+                accept_late=self.accept_late,
+                on_progress=lambda done, total: self.on_progress("Filing events", done, total),
+            )
+            with self.audit.state.write() as ledger:
+                summary.events = intake.commit(ledger)
+            summary.rejected += summary.events.rejected
+            return max(intake.cycles, default=None)
+
+    def _close(self, cycles: list[Cycle], summary: Summary) -> None:
+        audit = self.audit
+        with audit.state.write() as ledger:
+            summary.verdicts, waiting = take_verdicts(audit, ledger, self.verdicts.accepted, "file")
+        # A verdict may be on an inspection that this replay has yet to draw.
+        early = defaultdict(list)
+        for record, verdict in waiting:
+            early[verdict.inspection].append((record, verdict))
+        known = {
+            (audit.calendar.cycle_at(case.time).number, case.user, case.patient)
+            for _, case in (self.known_violations.accepted if self.known_violations else [])
+        }
+        for done, cycle in enumerate(cycles, 1):
+            close = prepare_close(audit, cycle)
+            due = [verdict for i in close.inspections for _, verdict in early.pop(i.id, [])]
+            with audit.state.write() as ledger:
+                record_close(audit, ledger, close, publish=self.publish)
+                summary.verdicts += record_verdicts(audit, ledger, due, "file")
+                if self.known_violations is not None:
+                    simulated = self._simulate(close, known)
+                    summary.verdicts += record_verdicts(audit, ledger, simulated, "simulation")
+            summary.cycles_closed += 1
+            summary.over_budget += close.over_budget
+            summary.inspections += len(close.inspections)
+            summary.doubts += close.doubts
+            self.on_progress("Closing cycles", done, len(cycles))
+
+        unknown = [
+            record.reject(UNKNOWN_INSPECTION) for rest in early.values() for record, _ in rest
+        ]
+        self._reject("verdict", [*self.verdicts.rejects, *unknown], summary)
+        if self.known_violations is not None:
+            self._reject("known_violation", self.known_violations.rejects, summary)
+
+    def _simulate(self, close: Close, known: set[tuple[int, str, str]]) -> list[Verdict]:
+        verdicts = []
+        for inspection, first_time in zip(close.inspections, close.first_times, strict=True):
+            cycles = {close.cycle.number, self.audit.calendar.cycle_at(first_time).number}
+            listed = any((cycle, inspection.user, inspection.patient) in known for cycle in cycles)
+            verdicts.append(
+                Verdict(
+                    inspection=inspection.id,
+                    verdict="violation" if listed else "no_violation",
+                    auditor="simulated",
+                    time=close.cycle.end + self.audit.config.cycle.wait,
+                )
+            )
+        return verdicts
+
+    def _reject(self, kind: str, rejects: Sequence[Reject], summary: Summary) -> None:
+        with self.audit.state.write() as ledger:
+            reject_messages(self.audit, ledger, kind, rejects)
+        summary.rejected += len(rejects)
+        self.on_rejects(rejects)

@@ -1,0 +1,97 @@
+"""Records verdicts, and says which one stands for each inspection."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from streamaudit.audit.audit import Audit
+from streamaudit.errors import RecordError
+from streamaudit.formats.batch import Record
+from streamaudit.model import Verdict
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger
+from streamaudit.times import to_micros
+
+Origin = Literal["live", "file", "simulation"]
+Received = tuple[Record, Verdict]
+
+UNKNOWN_INSPECTION = RecordError("unknown_inspection", "this state drew no such inspection")
+
+
+@dataclass(frozen=True)
+class Findings:
+    """One cycle's standing verdicts, by type. An inconclusive one is not decided."""
+
+    decided: Counter[str] = field(default_factory=Counter)
+    violations: Counter[str] = field(default_factory=Counter)
+
+
+def record_verdicts(
+    audit: Audit, ledger: Ledger, verdicts: Sequence[Verdict], origin: Origin
+) -> int:
+    """Add verdicts on inspections that exist, and count those that were not there already."""
+    now = audit.clock()
+    rows = [
+        vars(verdict)
+        | {
+            "digest": audit.key.digest(
+                "verdict", *(vars(verdict) | {"time": to_micros(verdict.time)}).values()
+            ),
+            "simulated": origin == "simulation",
+            "received_at": now,
+            "held_until": verdict.time if origin == "file" else None,
+        }
+        for verdict in verdicts
+    ]
+    stored = ledger.add_new(tables.verdicts, rows)
+    ledger.count({"verdict.stored": stored, "verdict.duplicate": len(rows) - stored})
+    if rows and origin == "simulation":
+        ledger.set_fact("simulated", True)
+    return stored
+
+
+def take_verdicts(
+    audit: Audit, ledger: Ledger, received: Sequence[Received], origin: Origin
+) -> tuple[int, list[Received]]:
+    """Count the verdicts that are newly recorded, and return those on unknown inspections."""
+    known = ledger.existing(tables.inspections.c.id, [v.inspection for _, v in received])
+    verdicts = [verdict for _, verdict in received if verdict.inspection in known]
+    unknown = [(record, verdict) for record, verdict in received if verdict.inspection not in known]
+    return record_verdicts(audit, ledger, verdicts, origin), unknown
+
+
+def standing_verdict(known_at: datetime | None = None) -> sa.ScalarSelect[Any]:
+    """A column for queries on `inspections`: the verdict with the latest time, or NULL.
+
+    At equal times the graver one stands, so that the order of arrival never matters.
+    """
+    verdicts = tables.verdicts.c
+    gravity = sa.case({"violation": 2, "inconclusive": 1}, value=verdicts.verdict, else_=0)
+    query = sa.select(verdicts.verdict).where(verdicts.inspection == tables.inspections.c.id)
+    if known_at:
+        query = query.where(sa.or_(verdicts.held_until.is_(None), verdicts.held_until < known_at))
+    query = query.order_by(verdicts.time.desc(), gravity.desc()).limit(1)
+    return query.correlate(tables.inspections).scalar_subquery()
+
+
+def findings(
+    ledger: Ledger, *conditions: sa.ColumnElement[bool], known_at: datetime | None = None
+) -> dict[int, Findings]:
+    """By cycle, for the inspections that meet the conditions."""
+    inspections = tables.inspections.c
+    judged = (
+        sa.select(inspections.cycle, inspections.type, standing_verdict(known_at).label("verdict"))
+        .where(*conditions)
+        .subquery()
+    )
+    by_cycle: dict[int, Findings] = defaultdict(Findings)
+    for cycle, name, verdict, count in ledger.select(
+        sa.select(judged, sa.func.count()).group_by(*judged.c)
+    ):
+        by_cycle[cycle].decided[name] += count * (verdict in ("violation", "no_violation"))
+        by_cycle[cycle].violations[name] += count * (verdict == "violation")
+    return by_cycle
