@@ -1,0 +1,1 @@
+"""Kafka: the topics, the consumer, the outbox's publisher, and the daemon's loop."""

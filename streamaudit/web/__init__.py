@@ -1,0 +1,1 @@
+"""What streamaudit serves over HTTP."""

@@ -1,0 +1,116 @@
+"""Prometheus metrics. They are read from the ledger at each scrape, so a restart changes none."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from threading import Lock
+from typing import Any, get_args
+
+import sqlalchemy as sa
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.learning import informed_mechanism
+from streamaudit.audit.verdicts import standing_verdict
+from streamaudit.model import Decision
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger
+from streamaudit.stream.daemon import Status
+
+_OUTCOMES = {
+    "event": ("stored", "duplicate", "skipped", "rejected"),
+    "verdict": ("stored", "duplicate", "rejected"),
+}
+
+Labelled = Mapping[Any, float]  # by a tuple of label values
+
+
+def _metric(name: str, meaning: str, value: float | Labelled, *labels: str) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"streamaudit_{name}", meaning, labels=labels)
+    for label_values, number in (value if isinstance(value, Mapping) else {(): value}).items():
+        family.add_metric(label_values, number)
+    return family
+
+
+class AuditCollector(Collector):
+    def __init__(self, audit: Audit, status: Status) -> None:
+        self._audit, self._status = audit, status
+        self._lock = Lock()
+        self._version: tuple[int, int] | None = None
+        self._results: list[Metric] = []
+
+    def collect(self) -> Iterator[Metric]:
+        with self._lock, self._audit.state.read() as ledger:
+            # What takes time to compute changes only with a close or a verdict.
+            version = ledger.last_seq(tables.cycles), ledger.last_seq(tables.verdicts)
+            if version != self._version:
+                self._results = [
+                    *self._cycles(ledger),
+                    *self._reviews(ledger),
+                    *self._regret(ledger),
+                ]
+                self._version = version
+            metrics = [*self._flow(ledger), *self._results]
+        yield from metrics
+
+    def _flow(self, ledger: Ledger) -> Iterator[Metric]:
+        counters = Counter(ledger.counters())
+        records = {
+            (kind, outcome): counters[f"{kind}.{outcome}"]
+            for kind, outcomes in _OUTCOMES.items()
+            for outcome in outcomes
+        }
+        yield _metric(
+            "records_total", "Records by what became of them.", records, "kind", "outcome"
+        )
+        yield _metric("late_events_total", "New events for closed cycles.", counters["event.late"])
+        backlog = ledger.select(sa.select(sa.func.count()).select_from(tables.outbox)).scalar_one()
+        yield _metric("outbox_messages", "Messages that Kafka has not acknowledged.", backlog)
+        yield _metric("consumer_lag_records", "Records not yet read.", self._status.lag)
+
+    def _cycles(self, ledger: Ledger) -> Iterator[Metric]:
+        cycles, plans, last = tables.cycles.c, tables.plans.c, ledger.last_cycle()
+        closed = ledger.select(sa.select(sa.func.count(cycles.seq))).scalar_one()
+        over = ledger.select(sa.select(sa.func.count()).where(cycles.over_budget)).scalar_one()
+        yield _metric("cycles_closed_total", "Cycles that were planned and drawn.", closed)
+        yield _metric("cycles_over_budget_total", "Cycles whose minimums broke the budget.", over)
+        yield _metric(
+            "last_close_timestamp_seconds",
+            "When a cycle was last planned and drawn, or 0.",
+            last.closed_at.timestamp() if last else 0,
+        )
+        in_last = plans.cycle == (last.number if last else None)
+        for name, meaning, column, condition in (
+            ("cases_total", "Cases in closed cycles.", plans.cases, sa.true()),
+            ("inspections_total", "Cases drawn for review.", plans.quota, sa.true()),
+            ("rule_errors_total", "Events on which a rule failed.", plans.rule_errors, sa.true()),
+            ("last_cycle_cases", "Cases in the last planned cycle.", plans.cases, in_last),
+            ("last_cycle_quota", "The quota in the last planned cycle.", plans.quota, in_last),
+        ):
+            sums = sa.select(plans.type, sa.func.sum(column)).where(condition).group_by(plans.type)
+            by_type = {row[0]: row[1] for row in ledger.select(sums)}
+            values = {(t,): by_type.get(t, 0) for t in self._audit.config.type_names}
+            yield _metric(name, meaning, values, "type")
+
+    def _reviews(self, ledger: Ledger) -> Iterator[Metric]:
+        judged = sa.select(
+            tables.inspections.c.type, standing_verdict().label("verdict")
+        ).subquery()
+        rows = ledger.select(sa.select(judged, sa.func.count()).group_by(*judged.c))
+        counts = Counter({(name, verdict): count for name, verdict, count in rows})
+        names = self._audit.config.type_names
+        standing = {(name, v): counts[name, v] for name in names for v in get_args(Decision)}
+        pending = {(name,): counts[name, None] for name in names}
+        yield _metric("verdicts", "Inspections by standing verdict.", standing, "type", "verdict")
+        yield _metric("pending_inspections", "Inspections with no verdict.", pending, "type")
+
+    def _regret(self, ledger: Ledger) -> Iterator[Metric]:
+        regret = informed_mechanism(self._audit.config, ledger, self._audit.clock()).regret()
+        money, scaled, bound = (
+            (regret.money, regret.scaled, regret.bound) if regret else (0, 0, math.inf)
+        )
+        yield _metric("estimated_regret", "Loss above the best fixed expert's, in money.", money)
+        yield _metric("scaled_regret", "Regret per cycle, as a share of the worst case.", scaled)
+        yield _metric("scaled_regret_bound", "The paper's bound on scaled regret.", bound)
