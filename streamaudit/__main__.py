@@ -1,0 +1,3 @@
+from streamaudit.cli import main
+
+main()

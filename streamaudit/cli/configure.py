@@ -1,0 +1,46 @@
+"""`init` and `check-config`."""
+
+from pathlib import Path
+
+import click
+
+from streamaudit.cli import options
+from streamaudit.errors import ConfigError
+
+
+@click.command()
+@options.config
+def init(config_path: Path) -> None:
+    """Write a commented configuration to start from."""
+    try:
+        with config_path.open("xb") as file:
+            file.write(Path(__file__).with_name("starter.toml").read_bytes())
+    except FileExistsError:
+        raise ConfigError(f"{config_path}: exists already; name another with --config") from None
+    click.echo(f"Wrote {config_path}. Edit it, then run `streamaudit check-config`.")
+
+
+@click.command()
+@options.config
+def check_config(config_path: Path) -> None:
+    """Check a configuration, its directory tables and its rules."""
+    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.cases import Classifier
+    from streamaudit.config import load_config
+    from streamaudit.formats.messages import Reading
+    from streamaudit.mechanisms import create_mechanism
+    from streamaudit.mechanisms.advice import warnings
+
+    config = load_config(config_path)
+    create_mechanism(config)
+    classifier = Classifier(config, Reading.of(config, wall_clock()))
+    for warning in warnings(config):
+        click.echo(f"warning: {warning}", err=True)
+    click.echo(f"{config_path} is valid.")
+    click.echo(
+        f"  mechanism: {config.audit.mechanism}, with a budget of {config.audit.budget:,.10g}"
+    )
+    click.echo(f"  types: {', '.join(config.type_names)}")
+    for setting in classifier.settings:
+        table = classifier.table(setting)
+        click.echo(f"  {setting}: {len(table):,} rows of {', '.join(table.column_names)}")

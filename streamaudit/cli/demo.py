@@ -1,0 +1,120 @@
+"""`demo`."""
+
+import hashlib
+import shlex
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streamaudit.cli import options
+from streamaudit.errors import ConfigError
+
+if TYPE_CHECKING:
+    from streamaudit.config import Config
+    from streamaudit.simulation.comparison import Comparison
+
+_MARKER = ".streamaudit-demo"
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=options.PATH,
+    metavar="DIR",
+    default="streamaudit-demo",
+    show_default=True,
+    help="Where the hospital's files and the state go. An earlier demo there is replaced.",
+)
+@click.option(
+    "--days", type=click.IntRange(1, 365), default=120, show_default=True, help="How long."
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=1, show_default=True, help="Which hospital."
+)
+def demo(out: Path, days: int, seed: int) -> None:
+    """Audit a synthetic hospital from start to finish."""
+    from streamaudit.audit.audit import open_audit, wall_clock
+    from streamaudit.audit.replay import Replay
+    from streamaudit.cli.terminal import Terminal
+    from streamaudit.config import load_config
+    from streamaudit.formats.files import read_messages
+    from streamaudit.formats.messages import Reading
+    from streamaudit.formats.text_file import TextFile
+    from streamaudit.model import KnownViolation
+    from streamaudit.simulation.comparison import compare_with_uniform
+    from streamaudit.simulation.files import write_hospital
+    from streamaudit.simulation.hospital import Hospital
+    from streamaudit.store.key import Key
+
+    _claim(out)
+    with Terminal() as terminal:
+        files = write_hospital(
+            Hospital(seed), out, days, partial(terminal.progress, "Making a hospital")
+        )
+        config = load_config(files.config)
+        reading = Reading.of(config, wall_clock())
+        known = read_messages(TextFile(files.violations), KnownViolation, reading)
+        key = Key(hashlib.sha256(f"demo {seed}".encode()).digest())  # so that a run can be repeated
+        with open_audit(config, out / "state", key) as audit:
+            replay = Replay(audit, known_violations=known, on_progress=terminal.progress)
+            summary = replay.run(terminal.read_events(files.events, reading))
+            comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
+
+    click.echo(
+        f"\nA synthetic hospital, with simulated verdicts: {summary.events.stored:,} events in "
+        f"{days} days, and a budget of {config.audit.budget:,.0f} a day.\n"
+    )
+    _print_table(config, comparison)
+    click.echo(
+        f"\nFor the same cost, streamaudit found {comparison.found.total():,} violations and a "
+        f"uniform sample found {comparison.uniform_found.total():,}.\n"
+        f"The input files are in {out}. To see what was drawn:\n\n"
+        f"  {_command()} export inspections --state {shlex.quote(str(out / 'state'))} --format csv"
+    )
+
+
+def _command() -> str:
+    """This program, as the user can type it."""
+    return (
+        "streamaudit" if shutil.which("streamaudit") or "__main__" in sys.argv[0] else sys.argv[0]
+    )
+
+
+def _claim(out: Path) -> None:
+    """Only what an earlier demo wrote is ever removed."""
+    if (out / _MARKER).exists():
+        shutil.rmtree(out / "state", ignore_errors=True)
+        for path in out.glob("events-week-*.jsonl"):
+            path.unlink()
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise ConfigError(f"--out: {out} holds other files; name a new or empty folder")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARKER).touch()
+
+
+def _print_table(config: "Config", comparison: "Comparison") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(
+        box=box.SIMPLE, show_footer=True, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    table.add_column("type", "all")
+    columns = {
+        "cases": comparison.cases,
+        "planted\nviolations": comparison.planted,
+        "inspections": comparison.inspections,
+        "violations\nfound": comparison.found,
+        "uniform:\ninspections": comparison.uniform_inspections,
+        "uniform:\nfound": comparison.uniform_found,
+    }
+    for heading, counts in columns.items():
+        table.add_column(heading, f"{counts.total():,}", justify="right")
+    for name in config.type_names:
+        table.add_row(name, *(f"{counts[name]:,}" for counts in columns.values()))
+    Console(width=100).print(table)

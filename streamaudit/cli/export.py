@@ -1,0 +1,81 @@
+"""`export` and `convert`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from streamaudit.cli import options
+
+
+@click.command()
+@click.argument(
+    "what", type=click.Choice(["events", "cycles", "inspections", "verdicts", "rejects"])
+)
+@options.state
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    show_default=True,
+    help="JSON Lines, or a table for a spreadsheet.",
+)
+@click.option("--with-cycle", is_flag=True, help="For events: add where each one is filed.")
+def export(what: str, folder: Path, form: str, with_cycle: bool) -> None:
+    """Write part of a state to standard output."""
+    from streamaudit.reports import export
+    from streamaudit.reports.writers import write_csv, write_json_lines
+    from streamaudit.store.state import open_state
+
+    if with_cycle and what != "events":
+        raise click.UsageError("--with-cycle goes only with `export events`")
+    with open_state(folder) as state, state.read() as ledger:
+        if ledger.fact("simulated"):
+            click.echo("note: the verdicts in this state are simulated", err=True)
+        if what == "events":
+            rows = export.events(ledger, state.archive, with_cycle=with_cycle)
+        else:
+            rows = getattr(export, what)(ledger)
+        if form == "jsonl":
+            write_json_lines(rows, sys.stdout.buffer)
+        else:
+            columns = export.COLUMNS[what] + ["cycle", "filing"] * with_cycle
+            write_csv(
+                export.by_type(rows) if what == "cycles" else rows, columns, sys.stdout.buffer
+            )
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
+@click.option(
+    "--config",
+    "config_path",
+    type=options.PATH,
+    metavar="FILE",
+    envvar="STREAMAUDIT_CONFIG",
+    show_envvar=True,
+    help="A configuration, for its time zone and input settings.",
+)
+def convert(paths: tuple[Path, ...], config_path: Path | None) -> None:
+    """Write any supported input as event JSON Lines."""
+    from streamaudit.audit.audit import wall_clock
+    from streamaudit.cli.terminal import Terminal
+    from streamaudit.config import load_config
+    from streamaudit.formats.batch import to_messages
+    from streamaudit.formats.messages import Reading
+    from streamaudit.reports.writers import write_json_lines
+
+    now = wall_clock()
+    reading = Reading.of(load_config(config_path), now) if config_path else Reading(now)
+    events = skipped = 0
+    with Terminal(bars=not sys.stdout.isatty()) as terminal:
+        for batch in terminal.read_events(paths, reading):
+            write_json_lines(to_messages(batch.events), sys.stdout.buffer)
+            terminal.rejects(batch.rejects, most=None)  # there is no state to keep them
+            events += len(batch.events)
+            skipped += batch.skipped
+    sys.stdout.flush()
+    terminal.say(f"{events:,} events, {skipped:,} skipped, {terminal.rejected:,} rejected")
+    if terminal.rejected:
+        raise SystemExit(options.SOME_REJECTED)

@@ -1,0 +1,72 @@
+"""What commands show on standard error: progress, warnings and rejects."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+
+from streamaudit.formats.batch import Batch, Reject
+from streamaudit.formats.files import read_events
+from streamaudit.formats.messages import Reading
+from streamaudit.formats.text_file import TextFile
+
+_SHOWN_REJECTS = 20
+
+
+class Terminal:
+    """Bars show only on a terminal."""
+
+    def __init__(self, *, bars: bool = True) -> None:
+        self._console = Console(
+            stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+        self._progress = Progress(
+            "{task.description:<22}",
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=self._console,
+            redirect_stdout=False,
+            disable=not (bars and self._console.is_terminal),
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self.rejected = 0
+
+    def __enter__(self) -> Self:
+        if not self._progress.disable:
+            self._progress.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._progress.disable:
+            self._progress.stop()
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if stage not in self._tasks:
+            self._tasks[stage] = self._progress.add_task(stage)
+        self._progress.update(self._tasks[stage], completed=done, total=total)
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    def rejects(self, rejects: Sequence[Reject], most: int | None = _SHOWN_REJECTS) -> None:
+        for reject in rejects[: None if most is None else max(most - self.rejected, 0)]:
+            self.say(f"rejected: {reject}")
+        self.rejected += len(rejects)
+
+    def read_events(self, paths: Sequence[Path], reading: Reading) -> Iterator[Batch]:
+        """Every file is opened and recognised now, and then they are read in turn."""
+        read_bytes = [0] * len(paths)
+        total = 0
+
+        def on_read(index: int, size: int) -> None:
+            read_bytes[index] = size
+            self.progress("Reading events", sum(read_bytes), total)
+
+        files = [TextFile(path, partial(on_read, index)) for index, path in enumerate(paths)]
+        total = sum(file.size for file in files)
+        return chain.from_iterable([read_events(file, reading) for file in files])

@@ -1,0 +1,1 @@
+"""What is read out of a state, for people and for other programs."""

@@ -1,0 +1,1 @@
+"""Synthetic hospitals, for trying streamaudit without real patients' data."""

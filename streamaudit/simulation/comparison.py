@@ -1,0 +1,58 @@
+"""Sets what an audit of the synthetic hospital found beside a uniform sample of the same cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.cases import CASE_SCHEMA
+from streamaudit.audit.verdicts import findings
+from streamaudit.model import KnownViolation
+from streamaudit.store import tables
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each count is by type."""
+
+    cases: Counter[str] = field(default_factory=Counter)
+    planted: Counter[str] = field(default_factory=Counter)
+    inspections: Counter[str] = field(default_factory=Counter)
+    found: Counter[str] = field(default_factory=Counter)
+    uniform_inspections: Counter[str] = field(default_factory=Counter)
+    uniform_found: Counter[str] = field(default_factory=Counter)
+
+
+def compare_with_uniform(audit: Audit, known: Iterable[KnownViolation], seed: int) -> Comparison:
+    """In each cycle, take cases in random order until they cost what the audit spent."""
+    planted = defaultdict(list)
+    for case in known:
+        planted[audit.calendar.cycle_at(case.time).number].append(f"{case.user} {case.patient}")
+    cost = {case_type.name: case_type.cost for case_type in audit.config.types}
+    result, random = Comparison(), np.random.default_rng(seed)
+    with audit.state.read() as ledger:
+        for found in findings(ledger).values():
+            result.found.update(found.violations)
+        for cycle in ledger.select(sa.select(tables.cycles).order_by(tables.cycles.c.seq)).all():
+            plans = ledger.select(sa.select(tables.plans).filter_by(cycle=cycle.number)).all()
+            result.cases.update({plan.type: plan.cases for plan in plans})
+            result.inspections.update({plan.type: plan.quota for plan in plans})
+
+            cases = audit.state.archive.read([cycle.cases_file], CASE_SCHEMA)
+            cases = cases.sort_by([("user", "ascending"), ("patient", "ascending")])
+            pairs = pc.binary_join_element_wise(cases["user"], cases["patient"], " ")
+            violated = pc.is_in(pairs, pa.array(planted[cycle.number], pa.string()))
+            result.planted.update(cases["type"].filter(violated).to_pylist())
+            money = sum(plan.quota * plan.cost for plan in plans)
+            for row in random.permutation(len(cases)):
+                name = cases["type"][row].as_py()
+                if (money := money - cost[name]) < 0:
+                    break
+                result.uniform_inspections[name] += 1
+                result.uniform_found[name] += violated[row].as_py()
+    return result

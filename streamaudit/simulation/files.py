@@ -1,0 +1,68 @@
+"""Writes the synthetic hospital as the files that a real one would export."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.csv
+
+from streamaudit.audit.calendar import Calendar
+from streamaudit.config import load_config
+from streamaudit.simulation.hospital import Hospital
+
+CONFIGURATION = files(__package__).joinpath("hospital.toml").read_text("utf-8")
+
+_FIRST_MONDAY = (2025, 1, 6)
+_DAYS_PER_FILE = 7
+_TIME = "strftime(time::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%gZ') AS time"
+
+
+@dataclass(frozen=True)
+class HospitalFiles:
+    config: Path
+    events: list[Path]
+    violations: Path
+
+
+def write_directory(hospital: Hospital, folder: Path) -> None:
+    options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    pyarrow.csv.write_csv(hospital.staff, folder / "staff.csv", options)
+    pyarrow.csv.write_csv(hospital.patients, folder / "patients.csv", options)
+
+
+def write_hospital(
+    hospital: Hospital,
+    folder: Path,
+    days: int,
+    on_progress: Callable[[int, int], object] = lambda done, total: None,
+) -> HospitalFiles:
+    written = HospitalFiles(folder / "streamaudit.toml", [], folder / "violations.csv")
+    folder.mkdir(parents=True, exist_ok=True)
+    written.config.write_text(CONFIGURATION, "utf-8")
+    write_directory(hospital, folder)
+    settings = load_config(written.config).cycle
+    calendar = Calendar(settings.length, settings.zone)
+    first = calendar.cycle_at(datetime(*_FIRST_MONDAY, tzinfo=settings.zone)).number
+
+    violations = []
+    with duckdb.connect() as engine:
+        engine.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+        def copy(tables: list[pa.Table], columns: str, path: Path) -> None:
+            engine.register("source", pa.concat_tables(tables))
+            query = f"COPY (SELECT {columns} REPLACE ({_TIME}) FROM source) TO ?"
+            engine.execute(query, [str(path)])
+
+        for start in range(0, days, _DAYS_PER_FILE):
+            numbers = range(start, min(start + _DAYS_PER_FILE, days))
+            week = [hospital.day(number, calendar.cycle(first + number)) for number in numbers]
+            written.events.append(folder / f"events-week-{len(written.events) + 1:02}.jsonl")
+            copy([day.events for day in week], "* EXCLUDE (type)", written.events[-1])
+            violations += [day.violations for day in week]
+            on_progress(numbers.stop, days)
+        copy(violations, "*", written.violations)
+    return written
