@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint broker demo-live bench schemas
+
+demo: .venv/.base
+	@$(BIN)/streamaudit demo
+
+test: .venv/.test
+	$(BIN)/pytest
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+broker:
+	@exec $(PYTHON) deploy/local/broker.py
+
+demo-live: .venv/.base
+	@exec $(BIN)/python deploy/local/live_demo.py
+
+bench: .venv/.base
+	$(BIN)/python benchmarks/replay.py
+
+schemas: .venv/.base
+	$(BIN)/python schemas/generate.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

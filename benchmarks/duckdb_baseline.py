@@ -1,0 +1,47 @@
+"""What `replay` does to the synthetic hospital, as one script with no checks and no ledger.
+
+It archives without duplicates, classifies, groups and draws, and prints the cases of each type.
+"""
+
+import json
+import sys
+
+import duckdb
+
+SCRIPT = """
+SET TimeZone = 'America/Chicago';
+SET preserve_insertion_order = false;
+
+COPY (
+    SELECT DISTINCT * FROM read_json('{events}', format = 'newline_delimited', columns = {{
+        id: 'VARCHAR', time: 'TIMESTAMPTZ', user: 'VARCHAR', patient: 'VARCHAR', action: 'VARCHAR',
+        break_glass: 'BOOLEAN', attributes: 'MAP(VARCHAR, VARCHAR)'
+    }})
+) TO '{out}/archive.parquet' (COMPRESSION zstd);
+
+CREATE TABLE cases AS
+SELECT event.time::DATE AS day, event.user, event.patient, count(*) AS events, min(CASE
+    WHEN patient.vip THEN 0
+    WHEN event.break_glass THEN 1
+    WHEN lower(staff.surname) = lower(patient.surname) THEN 2
+    WHEN patient.employee_id IS NOT NULL THEN 3
+    WHEN staff.street = patient.street THEN 4
+    ELSE 5 END) AS type
+FROM '{out}/archive.parquet' AS event
+LEFT JOIN '{folder}/staff.csv' AS staff ON staff.id = event.user
+LEFT JOIN '{folder}/patients.csv' AS patient ON patient.id = event.patient
+GROUP BY ALL;
+
+COPY (
+    SELECT day, type, unnest(min_by((user, patient), sha256('key' || day || user || patient), 10))
+    FROM cases GROUP BY day, type
+) TO '{out}/inspections.csv';
+
+SELECT count(*) FROM cases GROUP BY type ORDER BY type;
+"""
+
+if __name__ == "__main__":
+    events, folder, out = sys.argv[1:]
+    duckdb.execute("SET enable_progress_bar = false")
+    counts = duckdb.execute(SCRIPT.format(events=events, folder=folder, out=out)).fetchall()
+    print(json.dumps([count for (count,) in counts]))
