@@ -1,3 +1,3 @@
 from streamaudit.cli import main
 
-main()
+main(prog_name="streamaudit")

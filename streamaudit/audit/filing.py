@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -42,6 +43,7 @@ class Segment:
 
 
 _ALL_FIELDS = ", ".join(f'"{name}"' for name in EVENT_SCHEMA.names)
+_QUICK_HASH = 'SELECT hash(id, time, "user", patient) FROM events'
 _ALL_FIELDS_AGREE = " AND ".join(
     f'events."{name}" IS NOT DISTINCT FROM stored."{name}"' for name in EVENT_SCHEMA.names
 )
@@ -62,8 +64,7 @@ def new_events(
     names = [*ledger.select(overlapping).scalars()]
     names += [s.name for s in unlisted if s.last_time >= first and s.first_time <= last]
 
-    firsts = f'SELECT min(" row") AS " row" FROM events GROUP BY {_ALL_FIELDS}'
-    events = _keep(events, audit.engine.query(firsts, events=numbered(events)))
+    events = _without_repeats(audit, events)
     for stored in audit.state.archive.parts(names, EVENT_SCHEMA):
         unseen = f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
         events = _keep(events, audit.engine.query(unseen, events=numbered(events), stored=stored))
@@ -107,6 +108,20 @@ def shelf(cycle: Cycle) -> str:
 def time_span(events: pa.Table) -> tuple[datetime, datetime]:
     span = pc.min_max(events["time"].cast(pa.int64())).as_py()
     return from_micros(span["min"]), from_micros(span["max"])
+
+
+def _without_repeats(audit: Audit, events: pa.Table) -> pa.Table:
+    """A quick hash finds the few suspects, and only those are compared field by field."""
+    hashes = audit.engine.query(_QUICK_HASH, events=events)[0].to_numpy()
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return events
+    is_suspect = np.isin(hashes, repeated)
+    firsts = f'SELECT min(" row") FROM suspects GROUP BY {_ALL_FIELDS}'
+    rows = audit.engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
+    is_suspect[rows] = False
+    return events.filter(~is_suspect)
 
 
 def _keep(events: pa.Table, rows: pa.Table) -> pa.Table:

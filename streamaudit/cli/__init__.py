@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from typing import Any
 
 import click
 
@@ -10,7 +11,20 @@ from streamaudit.cli import configure, demo, export, replay, run
 from streamaudit.errors import ConfigError, StreamauditError
 
 
+class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().main(*args, **kwargs)
+        except Exception as error:
+            if os.environ.get("STREAMAUDIT_DEBUG"):
+                raise
+            click.echo(f"error: {_describe(error)}", err=True)
+            sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
 @click.group(
+    "streamaudit",
+    cls=_Commands,
     commands=[
         demo.demo,
         configure.init,
@@ -25,18 +39,8 @@ from streamaudit.errors import ConfigError, StreamauditError
     "3 done, but some records were rejected.",
 )
 @click.version_option(package_name="streamaudit")
-def streamaudit() -> None:
-    """Decide which accesses to patient records the auditors should review."""
-
-
 def main() -> None:
-    try:
-        streamaudit(prog_name="streamaudit")
-    except Exception as error:
-        if os.environ.get("STREAMAUDIT_DEBUG"):
-            raise
-        click.echo(f"error: {_describe(error)}", err=True)
-        sys.exit(2 if isinstance(error, ConfigError) else 1)
+    """Decide which accesses to patient records the auditors should review."""
 
 
 def _describe(error: Exception) -> str:

@@ -16,16 +16,18 @@ from streamaudit.formats.date_order import dated_blocks
 from streamaudit.formats.delimited import Block, Table
 from streamaudit.formats.messages import Reading, decode_events
 from streamaudit.model import EVENT_FIELDS, Event
+from streamaudit.parallel import map_ahead
 
 REQUIRED_COLUMNS = ("time", "user", "patient")
 
 
 def read_table(table: Table, reading: Reading) -> Iterator[Batch]:
-    for block, dated in dated_blocks(table, ["time"], reading):
-        yield _decode(block, dated) if len(block) else Batch(rejects=block.rejects)
+    return map_ahead(lambda dated: _decode(*dated), dated_blocks(table, ["time"], reading))
 
 
 def _decode(block: Block, reading: Reading) -> Batch:
+    if not len(block):
+        return Batch(rejects=block.rejects)
     columns = block.columns | {"attributes": _attributes(block)}
     if "attributes" in block.columns:  # as `export events` writes them; the model reads those rows
         columns["time"] = pc.if_else(block.columns["attributes"].is_null(), columns["time"], None)

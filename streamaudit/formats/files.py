@@ -14,7 +14,8 @@ from streamaudit.formats.date_order import dated_blocks
 from streamaudit.formats.delimited import MAX_TITLE_LINES, Table
 from streamaudit.formats.json_records import decode_each, decode_json, parse
 from streamaudit.formats.messages import M, Messages, Reading
-from streamaudit.formats.text_file import MAX_RECORD_BYTES, TextFile
+from streamaudit.formats.text_file import MAX_RECORD_BYTES, Lines, TextFile
+from streamaudit.parallel import map_ahead
 
 
 def read_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
@@ -23,12 +24,7 @@ def read_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
         case "document":
             return _document_events(file, reading)
         case "lines":
-            return (
-                decode_json(
-                    block.lines, partial(_line, file, block.first_number), reading, lines=True
-                )
-                for block in file.blocks()
-            )
+            return map_ahead(partial(_decode_lines, file, reading), file.blocks())
         case "table":
             return csv_events.read_table(Table(file, csv_events.REQUIRED_COLUMNS), reading)
 
@@ -60,8 +56,10 @@ def _records(
                 yield from ((record, dated) for record in records)
 
 
-def _line(file: TextFile, first_number: int, row: int) -> Place:
-    return file.place(first_number + row)
+def _decode_lines(file: TextFile, reading: Reading, block: Lines) -> Batch:
+    return decode_json(
+        block.lines, lambda row: file.place(block.first_number + row), reading, lines=True
+    )
 
 
 def _document_events(file: TextFile, reading: Reading) -> Iterator[Batch]:

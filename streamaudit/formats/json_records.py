@@ -37,7 +37,6 @@ _EXTRACT = f"""
                        THEN try(json_transform(text, '{json.dumps(_SHAPE)}')) END)
     FROM records
 """
-_ROWS_PER_THREAD = 8192
 
 
 def decode_json(
@@ -46,9 +45,8 @@ def decode_json(
     """Decode byte strings. Among a file's `lines`, a blank one is no record."""
     if not len(records):
         return Batch()
-    parts = pa.table({"text": as_text(records)}).to_batches(_ROWS_PER_THREAD)
     with _engine().cursor() as engine:
-        engine.register("records", pa.Table.from_batches(parts))
+        engine.register("records", pa.table({"text": as_text(records)}))
         fields = engine.sql(_EXTRACT).to_arrow_table()
     columns = {name: fields[name].combine_chunks() for name in fields.column_names}
     events, rows = accept_events(columns, reading)
@@ -97,4 +95,5 @@ def _entries(container: object) -> Iterator[object]:
 
 @cache
 def _engine() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"temp_directory": ""})
+    """Each query runs on its caller's thread, and never spills patient data to disk."""
+    return duckdb.connect(config={"threads": 1, "temp_directory": ""})
