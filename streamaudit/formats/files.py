@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from streamaudit.errors import InputError
 from streamaudit.formats import csv_events
-from streamaudit.formats.batch import Batch, Place, Record, Reject
+from streamaudit.formats.batch import Batch, Record, Reject
 from streamaudit.formats.date_order import dated_blocks
 from streamaudit.formats.delimited import MAX_TITLE_LINES, Table
 from streamaudit.formats.json_records import decode_each, decode_json, parse

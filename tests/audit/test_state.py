@@ -1,0 +1,86 @@
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from support import case_type, cli, event
+
+from streamaudit.store import database, tables
+from streamaudit.store.state import open_state
+
+
+def test_only_the_owner_can_read_the_state(site):
+    site.write("staff.csv", ["id", "u1"])
+    site.configure(directory={"staff": "staff.csv"}).state.mkdir(mode=0o777)
+    umask = os.umask(0)
+    try:
+        site.replay([event()])
+    finally:
+        os.umask(umask)
+    paths = [site.state, *site.state.rglob("*")]
+    assert len(paths) > 8
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
+
+
+def test_a_state_makes_its_own_key_and_keeps_it(site):
+    path = site.write("events.jsonl", [event()])
+    for _ in range(2):
+        cli("replay", path, "--config", site.config, "--state", site.state)
+    assert len((site.state / "key").read_bytes()) == 32
+    assert "not the key" in site.run_replay(path, exit_code=2).stderr
+
+
+def test_a_lost_key_is_never_replaced(site):
+    path = site.write("events.jsonl", [event()])
+    site.replay(path)
+    (site.state / "key").unlink()
+    cli("replay", path, "--config", site.config, "--state", site.state, exit_code=2)
+    assert site.replay([event(3)])["cycles_closed"] == 1
+
+
+def test_a_short_key_is_refused(site):
+    site.key.write_bytes(b"x" * 31)
+    assert "32 bytes" in site.run_replay([event()], exit_code=2).stderr
+    assert not site.state.exists()
+
+
+def test_a_folder_with_other_files_is_not_taken_over(site):
+    site.state.mkdir()
+    (site.state / "thesis.txt").touch()
+    assert "other files" in site.run_replay([event()], exit_code=2).stderr
+
+
+def test_the_migrations_build_the_tables(site):
+    site.replay([event()])
+    assert ScriptDirectory(database.MIGRATIONS).get_current_head() == database.FORMAT
+    with open_state(site.state) as state, state.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_state_from_a_newer_release_is_refused_untouched(site):
+    site.replay([event()])
+    ledger = site.state / "ledger.sqlite"
+    with closing(sqlite3.connect(ledger)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = ledger.read_bytes()
+    assert "newer release" in site.run_replay([event(3)], exit_code=1).stderr
+    assert ledger.read_bytes() == before
+
+
+@pytest.mark.parametrize("pattern", ["ledger.sqlite", "archive/events/*/*.parquet"])
+def test_a_damaged_file_is_named(site, pattern):
+    site.replay([event()])
+    (path,) = site.state.glob(pattern)
+    path.write_bytes(b"damaged" * 1000)
+    assert str(path) in cli("export", "events", "--state", site.state, exit_code=1).stderr
+
+
+def test_types_can_change_between_replays(site):
+    both = [case_type("vip"), case_type("ordinary")]
+    for day, types in enumerate([both, both[1:], both], 2):
+        events = [event(day, type="vip"), event(day, "u2")]
+        site.configure(types).replay(events, "--known-violations", events)
+    assert site.cases() == [{"vip": 1, "ordinary": 1}, {"ordinary": 2}, {"vip": 1, "ordinary": 1}]

@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+HUMAN = {"coding": [{"code": "humanuser"}]}
+NURSE = {"who": {"reference": "Practitioner/9"}, "requestor": True}
+SERVER = {"who": {"reference": "Device/ehr"}, "requestor": False}
+
+
+def audit_event(agents=(SERVER, NURSE), patients=("Patient/7",), **fields):
+    return {
+        "resourceType": "AuditEvent",
+        "recorded": "2026-03-02T08:00:00-06:00",
+        "action": "R",
+        "agent": list(agents),
+        "entity": [{"what": {"reference": reference}} for reference in patients],
+    } | fields
+
+
+def test_an_access(site):
+    (found,), _ = site.convert(json.dumps(audit_event(id="a1", outcome="0"), indent=2))
+    assert found == {
+        "id": "a1",
+        "time": "2026-03-02T14:00:00Z",
+        "user": "Practitioner/9",
+        "patient": "Patient/7",
+        "type": None,
+        "action": "read",
+        "break_glass": False,
+        "attributes": {"outcome": "0"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("agents", "user"),
+    [
+        ([SERVER | {"requestor": True}, NURSE], "Practitioner/9"),
+        ([SERVER | {"requestor": True}, {"type": HUMAN, "altId": "n5", "requestor": False}], "n5"),
+        ([SERVER | {"requestor": True}], "Device/ehr"),
+        ([NURSE | {"requestor": False}, {"name": "Assistant", "requestor": True}], "Assistant"),
+        ([{"who": {"identifier": {"value": "095"}, "display": "A"}, "requestor": True}], "095"),
+        ([{"requestor": True, "policy": ["token"]}, NURSE], "Practitioner/9"),
+    ],
+)
+def test_the_user_is_the_human_or_else_the_requestor(site, agents, user):
+    assert site.convert([audit_event(agents)])[0][0]["user"] == user
+
+
+def test_each_patient_is_one_event_however_it_is_referenced(site):
+    references = [
+        "Patient/7",
+        "https://ehr.example/fhir/Patient/7/_history/2",
+        "Patient/8",
+        "List/1",
+    ]
+    resource = audit_event(patients=references)
+    resource["entity"].append({"what": {"identifier": {"value": "0042"}}, "role": {"code": "1"}})
+    resource["entity"].append({"what": {"identifier": {"value": "job"}}, "role": {"code": "20"}})
+    events, _ = site.convert([resource])
+    assert [found["patient"] for found in events] == ["Patient/7", "Patient/8", "0042"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"purposeOfEvent": [{"coding": [{"code": "TREAT"}, {"code": "BTG"}]}]}, True),
+        ({"subtype": [{"code": "110127"}]}, True),
+        ({"agent": [NURSE | {"purposeOfUse": [{"coding": [{"code": "ETREAT"}]}]}]}, True),
+        ({"type": {"code": "110113"}}, False),
+    ],
+)
+def test_break_glass(site, fields, expected):
+    assert site.convert([audit_event(**fields)])[0][0]["break_glass"] is expected
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_each_entry_of_a_bundle_has_its_own_outcome(site, indent):
+    resources = [
+        audit_event(),
+        audit_event(patients=()),
+        {"resourceType": "OperationOutcome"},
+        audit_event([SERVER]),
+        audit_event(agent="nurse"),
+        {"resourceType": "Observation"},
+    ]
+    bundle = {"resourceType": "Bundle", "entry": [{"resource": resource} for resource in resources]}
+    summary = site.replay(site.write("bundle.json", json.dumps(bundle, indent=indent)), exit_code=3)
+    assert (summary["events"], summary["skipped"], summary["inspections"]) == (1, 2, 1)
+    rejects = site.export("rejects")
+    assert [(reject["entry"], reject["reason"]) for reject in rejects] == [
+        (4, "no_user"),
+        (5, "bad_fhir"),
+        (6, "not_audit_event"),
+    ]
+    assert json.loads(rejects[0]["record"]) == resources[3]
+
+
+def test_a_document_that_was_cut_short_is_refused_with_the_line(site):
+    log = site.convert(json.dumps(audit_event(), indent=2)[:200], exit_code=1)[1]
+    assert "not valid JSON" in log
+    assert "line 1" in log

@@ -1,0 +1,116 @@
+"""A daemon in a process of its own, and the clients that talk to it through the broker."""
+
+import json
+import signal
+import subprocess
+import sys
+import uuid
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+from broker import free_port
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
+from support import eventually
+
+
+class Live:
+    def __init__(self, site, address):
+        self.site, self.address = site, address
+        self.prefix = f"test-{uuid.uuid4().hex[:12]}"
+        self.listen = f"127.0.0.1:{free_port()}"
+        self.log = site.folder / "daemon.log"
+        self.process = None
+        self.admin = KafkaAdminClient(bootstrap_servers=address)
+        self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5)
+        self.configure()
+
+    def configure(self, types=None, kafka=None, **sections):
+        kafka = {"bootstrap_servers": [self.address], "topic_prefix": self.prefix} | (kafka or {})
+        self.site.configure(types, kafka=kafka, http={"listen": self.listen}, **sections)
+
+    def topic(self, kind):
+        return f"{self.prefix}.{kind}"
+
+    def create(self, kind, partitions=3):
+        topic = {self.topic(kind): {"num_partitions": partitions, "replication_factor": 1}}
+        self.admin.create_topics(topic, wait_for_metadata=True)
+
+    def send(self, kind, records, partition=None):
+        receipts = [
+            self.producer.send(
+                self.topic(kind),
+                json.dumps(record).encode() if isinstance(record, dict) else record,
+                key=b"%d" % index,
+                partition=partition,
+            )
+            for index, record in enumerate(records)
+        ]
+        return [receipt.get(30) for receipt in receipts]
+
+    def records(self, kind):
+        """All that the topic holds now."""
+        with KafkaConsumer(bootstrap_servers=self.address, fetch_max_wait_ms=50) as consumer:
+            topic = self.topic(kind)
+            partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
+            consumer.assign(partitions)
+            consumer.seek_to_beginning()
+            ends, records = consumer.end_offsets(partitions), []
+            while any(consumer.position(partition) < end for partition, end in ends.items()):
+                records += [record for some in consumer.poll(200).values() for record in some]
+        return records
+
+    def inspections(self, count):
+        """Wait until so many distinct inspections are published."""
+
+        def published():
+            by_id = {record.key: json.loads(record.value) for record in self.records("inspections")}
+            return len(by_id) >= count and sorted(by_id.values(), key=lambda found: found["id"])
+
+        return eventually(published)
+
+    def launch(self, command=(sys.executable, "-m", "streamaudit"), env=None):
+        with self.log.open("ab") as log:
+            arguments = [*command, "run", *map(str, self.site.options)]
+            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, env=env)
+
+    def start(self, **options):
+        self.launch(**options)
+        eventually(lambda: self.get("/-/ready")[0] == 200)
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        return self.process.wait(60)
+
+    def get(self, path):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            with urlopen(f"http://{self.listen}{path}", timeout=10) as response:
+                return response.status, response.read().decode()
+        except HTTPError as error:
+            return error.code, ""
+        except OSError:
+            return None, ""
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have the labels."""
+        values = [
+            sample.value
+            for family in text_string_to_metric_families(self.get("/metrics")[1])
+            for sample in family.samples
+            if sample.name == f"streamaudit_{name}" and labels.items() <= sample.labels.items()
+        ]
+        assert values, f"no sample of {name} with {labels}"
+        return sum(values)
+
+    def await_metric(self, name, value, **labels):
+        eventually(lambda: self.metric(name, **labels) >= value)
+        assert self.metric(name, **labels) == value
+
+    def close(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            print(self.log.read_text())
+        self.producer.close(timeout=5)
+        self.admin.close()

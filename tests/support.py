@@ -1,0 +1,136 @@
+"""What many tests need: a folder with a configuration, and the command line."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from streamaudit import load_config
+from streamaudit.cli import main
+
+PROJECT = Path(__file__).parent.parent
+KEY = b"0123456789abcdef0123456789abcdef"
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(k)} = {toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def case_type(name, **settings):
+    return {"name": name, "cost": 10, "loss_internal": 500, "loss_external": 20_000} | settings
+
+
+def config_text(types=None, **sections):
+    sections["audit"] = {"budget": 100} | sections.get("audit", {})
+    tables = [(f"[{name}]", settings) for name, settings in sections.items()]
+    tables += [("[[types]]", settings) for settings in types or [case_type("ordinary")]]
+    return "\n".join(
+        "".join([f"{heading}\n", *(f"{key} = {toml(value)}\n" for key, value in settings.items())])
+        for heading, settings in tables
+    )
+
+
+def event(day=2, user="u1", patient="p1", clock="12:00:00", **fields):
+    return {"time": f"2026-03-{day:02}T{clock}Z", "user": user, "patient": patient} | fields
+
+
+def verdict(inspection, decision="violation", time="2026-03-20T09:00:00Z", **fields):
+    return {
+        "inspection": inspection["id"],
+        "verdict": decision,
+        "auditor": "a1",
+        "time": time,
+    } | fields
+
+
+def cli(*arguments, exit_code=0, **options):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert result.exit_code == exit_code, result.output
+    assert "STREAMAUDIT_DEBUG" not in result.stderr
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def require(present, what):
+    """Skip by name on a user's machine. In CI, nothing may be missing."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def eventually(check, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s: {check}"
+        time.sleep(0.1)
+    return result
+
+
+@dataclass
+class Site:
+    """One user's folder: a configuration, a key, input files and a state."""
+
+    folder: Path
+
+    def __post_init__(self):
+        self.folder.mkdir(exist_ok=True)
+        self.config = self.folder / "streamaudit.toml"
+        self.state = self.folder / "state"
+        self.key = self.write("key", KEY)
+        self.configure()
+
+    @property
+    def options(self):
+        return ["--config", self.config, "--state", self.state, "--key-file", self.key]
+
+    def configure(self, types=None, **sections):
+        self.config.write_text(config_text(types, **sections))
+        return self
+
+    def load(self, types=None, **sections):
+        return load_config(self.configure(types, **sections).config)
+
+    def write(self, name, content):
+        if isinstance(content, list):
+            content = "".join((r if isinstance(r, str) else json.dumps(r)) + "\n" for r in content)
+        path = self.folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def run_replay(self, *arguments, exit_code=0):
+        """A list among the arguments stands for a file of those records."""
+        arguments = [
+            self.write(f"input-{index}.jsonl", given) if isinstance(given, list) else given
+            for index, given in enumerate(arguments)
+        ]
+        return cli("replay", *arguments, *self.options, "--json", exit_code=exit_code)
+
+    def replay(self, *arguments, exit_code=0):
+        return json.loads(self.run_replay(*arguments, exit_code=exit_code).stdout)
+
+    def export(self, what, *options):
+        return json_lines(cli("export", what, "--state", self.state, *options).stdout)
+
+    def convert(self, content, exit_code=0):
+        path = self.write("input", content)
+        result = cli("convert", path, "--config", self.config, exit_code=exit_code)
+        return json_lines(result.stdout), result.stderr
+
+    def cases(self):
+        """The number of cases in each closed cycle, for the types that had any."""
+        return [
+            {name: counts["cases"] for name, counts in cycle["types"].items() if counts["cases"]}
+            for cycle in self.export("cycles")
+        ]
+
+    def snapshot(self):
+        exports = [self.export(what) for what in ("events", "cycles", "inspections", "rejects")]
+        return exports, sorted(self.state.rglob("*.parquet"))
