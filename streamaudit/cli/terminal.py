@@ -69,4 +69,7 @@ class Terminal:
 
         files = [TextFile(path, partial(on_read, index)) for index, path in enumerate(paths)]
         total = sum(file.size for file in files)
+        for file in files:
+            if not any(line.strip() for line in file.head):  # as a failed export leaves it
+                self.say(f"warning: {file.path} is empty")
         return chain.from_iterable([read_events(file, reading) for file in files])

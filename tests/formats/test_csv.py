@@ -122,7 +122,9 @@ def test_a_file_with_no_usable_header_is_refused(site, content, complaint):
 
 @pytest.mark.parametrize("content", ["", "\n\n", "time,user,patient", "time,user,patient\n"])
 def test_an_empty_file_has_no_events(site, content):
-    assert site.convert(content)[0] == []
+    events, log = site.convert(content)
+    assert events == []
+    assert ("is empty" in log) == (not content.strip())
 
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
