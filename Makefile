@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint broker demo-live bench schemas
+.PHONY: demo test lint broker demo-live bench bench-mechanisms schemas
 
 demo: .venv/.base
 	@$(BIN)/streamaudit demo
@@ -23,6 +23,10 @@ demo-live: .venv/.base
 
 bench: .venv/.base
 	$(BIN)/python benchmarks/replay.py
+
+bench-mechanisms: .venv/.base
+	$(BIN)/python benchmarks/mechanisms.py
+	$(BIN)/python benchmarks/intervals.py
 
 schemas: .venv/.base
 	$(BIN)/python schemas/generate.py

@@ -7,12 +7,15 @@ from pydantic import BaseModel
 
 from streamaudit import model
 from streamaudit.config import Config
+from streamaudit.simulation.scenarios import ScenarioFile
 
 MODELS: dict[str, type[BaseModel]] = {
     "config": Config,
+    "scenario": ScenarioFile,
     "event": model.Event,
     "inspection": model.Inspection,
     "verdict": model.Verdict,
+    "outside-report": model.OutsideReport,
     "known-violation": model.KnownViolation,
 }
 

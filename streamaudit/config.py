@@ -1,32 +1,26 @@
-"""The settings, and the loader that names each mistake by its key."""
+"""The settings."""
 
-import difflib
 import os
 import re
-import tomllib
-from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
-    ValidationError,
     ValidationInfo,
     WithJsonSchema,
     field_validator,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from streamaudit.errors import ConfigError
 from streamaudit.times import DateOrder
+from streamaudit.toml_file import Section, key_name, load_settings, suggestion
 
 DAY = timedelta(days=1)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -55,6 +49,13 @@ def _address(address: str) -> str:
     return address
 
 
+def _date(value: object) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("should be a date, such as 2026-12-25") from None
+
+
 def _minimum(value: object) -> object:
     if value == "all" or (type(value) is int and 0 <= value <= 10**9):
         return value
@@ -65,11 +66,6 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), path)
 
 
-def _suggestion(word: str, known: list[str]) -> str:
-    nearest = difflib.get_close_matches(word, known, n=1, cutoff=0.5)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
-
-
 Duration = Annotated[
     timedelta,
     BeforeValidator(_duration),
@@ -77,14 +73,14 @@ Duration = Annotated[
     WithJsonSchema({"type": "string", "pattern": _DURATION}),
 ]
 Money = Annotated[float, Field(ge=0, le=1e15, strict=True, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+MechanismName = Literal["adaptive", "rma", "uniform", "fixed"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Date = Annotated[date, BeforeValidator(_date)]
 Count = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 Address = Annotated[str, AfterValidator(_address)]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 TablePath = Annotated[Path, AfterValidator(_beside_config)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
 
 class CycleSettings(Section):
@@ -108,7 +104,7 @@ class CycleSettings(Section):
         try:
             ZoneInfo(name)
         except (KeyError, ValueError, OSError):
-            hint = _suggestion(name, sorted(available_timezones()))
+            hint = suggestion(name, sorted(available_timezones()))
             raise ValueError(f'is not an IANA zone such as "America/Chicago"{hint}') from None
         return name
 
@@ -123,16 +119,24 @@ class CycleSettings(Section):
 
 
 class AuditSettings(Section):
-    mechanism: Literal["rma", "uniform"] = "rma"
+    mechanism: MechanismName = "adaptive"
     """What decides the quotas."""
     budget: Money
     """What one cycle's inspections may cost."""
-    external_detection: float = Field(0.25, ge=0, le=1, strict=True)
+    budget_by_weekday: dict[Weekday, Money] = Field(default_factory=dict)
+    """Replaces `budget` for cycles that start on these weekdays."""
+    budget_by_date: dict[Date, Money] = Field(default_factory=dict)
+    """Replaces both for cycles that start on these dates."""
+    external_detection: Share = 0.25
     """The chance that a missed violation comes to light outside."""
     horizon: Annotated[Count, Field(ge=1)] | None = None
     """rma: the number of cycles, if known."""
     learning_horizon: Annotated[Count, Field(ge=1, le=10_000)] = 400
     """Verdicts on cycles older than this many planned cycles no longer change plans."""
+
+    def budget_on(self, day: date) -> float:
+        weekday = get_args(Weekday)[day.weekday()]
+        return self.budget_by_date.get(day, self.budget_by_weekday.get(weekday, self.budget))
 
 
 class DirectorySettings(Section):
@@ -147,34 +151,70 @@ class InputSettings(Section):
     """How to read a date such as 03/04/2026. By default each table's own dates decide."""
 
 
+class Reputation(Section):
+    """The paper's model: a violation that is found costs `loss * decay ** age` in each cycle."""
+
+    loss: Money
+    """In the cycle in which it is found."""
+    decay: Share
+    cycles: Annotated[Count, Field(ge=1, le=100_000)]
+    """After so many it is forgotten."""
+
+
 class CaseType(Section):
     name: str = Field(min_length=1, max_length=100)
     when: str | None = None
     """An SQL condition over `event`, `staff` and `patient`."""
     cost: Annotated[Money, Field(ge=1e-6)]
     """The cost of one inspection."""
-    loss_internal: Money
+    loss_internal: Money | None = None
     """The loss per violation found by the audit."""
-    loss_external: Money
+    loss_external: Money | None = None
     """The loss per violation found outside."""
+    reputation: Reputation | None = None
+    """Gives both losses instead. That of a violation found outside is twice the other."""
     minimum: Annotated[Count | Literal["all"], BeforeValidator(_minimum)] = 1
     """The fewest inspections in a cycle."""
     levels: Annotated[tuple[Count, ...], Field(min_length=1)] | None = None
-    """rma: this type's quotas in the expert grid."""
+    """This type's quotas in the grid of experts."""
+    fixed_quota: Count | None = None
+    """Present practice: this many inspections in each cycle."""
+    fixed_share: Share | None = None
+    """Present practice: this share of each cycle's budget."""
+
+    @property
+    def losses(self) -> tuple[float, float]:
+        """Per violation found by the audit, and per violation found outside."""
+        if model := self.reputation:
+            internal = model.loss * sum(model.decay**age for age in range(model.cycles))
+            return internal, 2 * internal
+        return self.loss_internal or 0.0, self.loss_external or 0.0
+
+    @model_validator(mode="after")
+    def _one_way_each(self) -> Self:
+        for name in ("loss_internal", "loss_external"):
+            if getattr(self, name) is None and not self.reputation:
+                raise ValueError(f"{name} is required")
+            if getattr(self, name) is not None and self.reputation:
+                raise ValueError(f"give {name} or reputation, not both")
+        if self.fixed_quota is not None and self.fixed_share is not None:
+            raise ValueError("give fixed_quota or fixed_share, not both")
+        return self
 
 
 class KafkaSettings(Section):
     bootstrap_servers: tuple[Address, ...] = Field(("127.0.0.1:9092",), min_length=1)
     topic_prefix: Topic = "streamaudit"
-    """Topics are `<prefix>.events`, `<prefix>.inspections` and `<prefix>.verdicts`."""
+    """Topics are `<prefix>.events` and so on, unless they are named apart."""
     events_topic: Topic | None = None
     inspections_topic: Topic | None = None
     verdicts_topic: Topic | None = None
+    outside_reports_topic: Topic | None = None
     group_id: Topic | None = None
     """The consumer group under which lag monitors see progress. By default, the prefix."""
 
     def topic(self, kind: str) -> str:
-        return getattr(self, f"{kind}_topic") or f"{self.topic_prefix}.{kind}"
+        return getattr(self, f"{kind}_topic") or f"{self.topic_prefix}.{kind.replace('_', '-')}"
 
     @property
     def topics(self) -> list[str]:
@@ -208,8 +248,12 @@ class Config(Section):
     def type_names(self) -> list[str]:
         return [case_type.name for case_type in self.types]
 
+    @property
+    def has_practice(self) -> bool:
+        return any(t.fixed_quota is not None or t.fixed_share is not None for t in self.types)
+
     def type_key(self, index: int, setting: str) -> str:
-        return _key(("types", index, setting), self.types[index].name)
+        return key_name(("types", index, setting), self.types[index].name)
 
     @model_validator(mode="after")
     def _ordered_types(self) -> Self:
@@ -229,59 +273,19 @@ class Config(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _possible_practice(self) -> Self:
+        if self.audit.mechanism == "fixed" and not self.has_practice:
+            raise ValueError(
+                'audit.mechanism: "fixed" needs a type with fixed_quota or fixed_share'
+            )
+        if (total := sum(t.fixed_share or 0 for t in self.types)) > 1 + 1e-9:
+            raise ValueError(f"types.fixed_share: the shares add up to {total:g}, which is over 1")
+        return self
+
 
 def load_config(path: str | os.PathLike[str]) -> Config:
     """Read a TOML configuration. Raise ConfigError, naming each wrong key, if it is unusable."""
-    path = Path(path)
-    try:
-        data = path.read_bytes()
-        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        settings = tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}; `streamaudit init` writes one") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
-    try:
-        return Config.model_validate(settings, context={"folder": path.absolute().parent})
-    except ValidationError as error:
-        problems = _problems(error.errors(), settings)
-        raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems)) from None
-
-
-def _problems(errors: list[ErrorDetails], settings: dict[str, Any]) -> Iterator[str]:
-    for error in errors:
-        location = error["loc"]
-        if error["type"] == "too_short" and error["input"]:
-            continue  # pydantic also counts a list's wrong items as missing ones
-        if error["type"] == "extra_forbidden":
-            message = "unknown key" + _known_keys_hint(location)
-        elif error["type"] == "missing":
-            message = "is required"
-        elif error["type"] == "tuple_type":
-            message = "should be a list" + (", with [[types]]" if location == ("types",) else "")
-        elif error["type"] == "model_type":
-            message = "should be a table"
-        else:
-            message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        name = None
-        if len(location) > 2 and location[0] == "types":
-            name = settings["types"][location[1]].get("name")
-        yield f"{_key(location, name)}: {message}" if location else message
-
-
-def _key(location: tuple[int | str, ...], type_name: object) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
-    return key.lstrip(".") + (f" ({type_name})" if type_name else "")
-
-
-def _known_keys_hint(location: tuple[int | str, ...]) -> str:
-    section: Any = Config
-    for part in location[:-1]:
-        if isinstance(part, str):
-            section = section.model_fields[part].annotation
-            section = next(iter(get_args(section)), section)
-    known = list(section.model_fields)
-    return _suggestion(str(location[-1]).lower(), known) or f"; known here: {', '.join(known)}"
+    if not Path(path).exists():
+        raise ConfigError(f"{path}: no such file; `streamaudit init` writes one")
+    return load_settings(Path(path), Config)

@@ -144,6 +144,16 @@ class Verdict(Message):
     note: Text = None
 
 
+class OutsideReport(Message):
+    """A violation that came to light outside the audit, such as through a complaint."""
+
+    time: Time
+    """When the access happened: any time within its cycle."""
+    user: Id
+    patient: Id
+    note: Text = None
+
+
 class KnownViolation(Message):
     """A case known to be a violation, from which `replay` simulates verdicts."""
 

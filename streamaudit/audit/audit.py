@@ -13,7 +13,7 @@ from streamaudit.audit.engine import Engine
 from streamaudit.config import Config
 from streamaudit.errors import ConfigError
 from streamaudit.formats.messages import Reading
-from streamaudit.mechanisms import create_mechanism
+from streamaudit.mechanisms.experts import ExpertGrid
 from streamaudit.store import tables
 from streamaudit.store.key import Key
 from streamaudit.store.ledger import Ledger
@@ -45,7 +45,7 @@ def open_audit(
     config: Config, folder: Path, key: Key | None = None, clock: Clock = wall_clock
 ) -> Iterator[Audit]:
     """Every mistake in the configuration shows before the folder is touched."""
-    create_mechanism(config)
+    ExpertGrid.of(config)  # regret is measured on it, whatever the mechanism
     classifiers = Classifiers(config, Reading.of(config, clock()), folder / SCRATCH)
     calendar = Calendar(config.cycle.length, config.cycle.zone)
     with own_state(folder, key) as (state, key):

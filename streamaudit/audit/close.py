@@ -15,7 +15,9 @@ from streamaudit.audit.cases import Doubts
 from streamaudit.audit.draw import DRAW_VERSION, draw, inspection_id
 from streamaudit.audit.filing import Filing, shelf
 from streamaudit.audit.learning import informed_mechanism
+from streamaudit.audit.outside_reports import match_closed_cycle
 from streamaudit.mechanisms.loss import fits
+from streamaudit.mechanisms.reasons import Reason
 from streamaudit.model import Inspection
 from streamaudit.store import tables
 from streamaudit.store.archive import ArchivedFile
@@ -33,6 +35,7 @@ class Close:
     over_budget: bool
     cases: Counter[str]
     quotas: dict[str, int]
+    reasons: dict[str, Reason]
     inspections: list[Inspection]
     first_times: list[datetime]
     """When each inspection's case began, which for a carried one is before its cycle."""
@@ -74,7 +77,7 @@ def prepare_close(audit: Audit, cycle: Cycle) -> Close:
     classifier = audit.classifiers.current()
     cases, doubts = classifier.group(archive.parts(names, classifier.schema))
     counts = Counter({n["values"]: n["counts"] for n in cases["type"].value_counts().to_pylist()})
-    budget = config.audit.budget
+    budget = config.audit.budget_on(cycle.start.astimezone(audit.calendar.zone).date())
     quotas = mechanism.plan(cycle.number, counts, budget)
     drawn = draw(cases, quotas, audit.key, cycle, audit.engine).to_pylist()
     inspections = [
@@ -92,6 +95,7 @@ def prepare_close(audit: Audit, cycle: Cycle) -> Close:
         over_budget=not fits(sum(quotas[t.name] * t.cost for t in config.types), budget),
         cases=counts,
         quotas=quotas,
+        reasons=mechanism.reasons(),
         inspections=inspections,
         first_times=[case["first_time"] for case in drawn],
         doubts=doubts,
@@ -105,7 +109,7 @@ def prepare_close(audit: Audit, cycle: Cycle) -> Close:
 def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> None:
     """Within one transaction, so that a cycle is drawn once or not at all."""
     config, cycle, doubts = audit.config, close.cycle, close.doubts
-    settings = config.model_dump(mode="json", exclude={"kafka", "http"})
+    settings = config.model_dump(mode="json", exclude={"kafka", "http"}, exclude_none=True)
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
     ledger.add_new(tables.configurations, [{"digest": digest, "settings": settings}])
     row = vars(cycle) | {
@@ -131,7 +135,9 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         [
             {"cycle": cycle.number, "type": t.name, "cost": t.cost}
             | {"cases": close.cases[t.name], "quota": close.quotas[t.name]}
+            | {"loss_internal": t.losses[0], "loss_external": t.losses[1]}
             | {"rule_errors": doubts.rule_errors[t.name]}
+            | vars(close.reasons[t.name])
             for t in config.types
         ],
     )
@@ -145,5 +151,6 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
                 for inspection in close.inspections
             ],
         )
+    match_closed_cycle(audit, ledger, cycle)
     ledger.set_fact("mechanism", close.mechanism)
     ledger.close_until(cycle.end)

@@ -19,12 +19,13 @@ from streamaudit.audit.close import (
     record_close,
 )
 from streamaudit.audit.intake import Intake, Outcomes
+from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
 from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, findings, record_verdicts, take_verdicts
 from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import Batch, Reject
 from streamaudit.formats.messages import Messages
-from streamaudit.model import KnownViolation, Verdict
+from streamaudit.model import KnownViolation, OutsideReport, Verdict
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
@@ -35,8 +36,9 @@ class Summary:
 
     events: Outcomes = field(default_factory=Outcomes)
     rejected: int = 0
-    """Events, verdicts and known violations together."""
+    """Records of every kind."""
     verdicts: int = 0
+    outside_reports: int = 0
     cycles_closed: int = 0
     over_budget: int = 0
     inspections: int = 0
@@ -52,28 +54,35 @@ class Summary:
             yield f"over budget in {self.over_budget:,} of the cycles: {OVER_BUDGET}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Replay:
-    audit: Audit
+    """What to replay beside the events, and how."""
+
     verdicts: Messages[Verdict] = field(default_factory=Messages)
     known_violations: Messages[KnownViolation] | None = None
+    outside_reports: Messages[OutsideReport] = field(default_factory=Messages)
     until: datetime | None = None
     accept_late: bool = False
     publish: bool = False
     on_progress: Callable[[str, int, int], object] = lambda stage, done, total: None
     on_rejects: Callable[[Sequence[Reject]], object] = lambda rejects: None
 
-    def run(self, batches: Iterable[Batch]) -> Summary:
-        audit, summary = self.audit, Summary()
+    def run(self, audit: Audit, batches: Iterable[Batch]) -> Summary:
+        summary = Summary()
         with audit.state.read() as ledger:
             self._check_not_live(ledger)
             verdicts_before = ledger.last_seq(tables.verdicts)
 
-        last_cycle = self._take_events(batches, summary)
+        last_cycle = self._take_events(audit, batches, summary)
         until = self.until or (last_cycle and last_cycle.end)
         self._close(
-            open_cycles(audit, min(until, latest_closable(audit))) if until else [], summary
+            audit, open_cycles(audit, min(until, latest_closable(audit))) if until else [], summary
         )
+
+        with audit.state.write() as ledger:
+            reports = [report for _, report in self.outside_reports.accepted]
+            summary.outside_reports = take_outside_reports(audit, ledger, reports)
+        self._reject(audit, "outside_report", self.outside_reports.rejects, summary)
 
         summary.cycles_open = len(open_cycles(audit))
         with audit.state.read() as ledger:
@@ -93,9 +102,11 @@ class Replay:
         if self.publish and (self.known_violations is not None or ledger.fact("simulated")):
             raise ConfigError("--publish: a state with simulated verdicts publishes nothing")
 
-    def _take_events(self, batches: Iterable[Batch], summary: Summary) -> Cycle | None:
+    def _take_events(
+        self, audit: Audit, batches: Iterable[Batch], summary: Summary
+    ) -> Cycle | None:
         """All the files in one commit, so that one that cannot be read changes nothing."""
-        with Intake(self.audit) as intake:
+        with Intake(audit) as intake:
             for batch in batches:
                 intake.add(batch)
                 self.on_rejects(batch.rejects)
@@ -103,13 +114,12 @@ class Replay:
                 accept_late=self.accept_late,
                 on_progress=lambda done, total: self.on_progress("Filing events", done, total),
             )
-            with self.audit.state.write() as ledger:
+            with audit.state.write() as ledger:
                 summary.events = intake.commit(ledger)
             summary.rejected += summary.events.rejected
             return max(intake.cycles, default=None)
 
-    def _close(self, cycles: list[Cycle], summary: Summary) -> None:
-        audit = self.audit
+    def _close(self, audit: Audit, cycles: list[Cycle], summary: Summary) -> None:
         with audit.state.write() as ledger:
             summary.verdicts, waiting = take_verdicts(audit, ledger, self.verdicts.accepted, "file")
         # A verdict may be on an inspection that this replay has yet to draw.
@@ -127,7 +137,7 @@ class Replay:
                 record_close(audit, ledger, close, publish=self.publish)
                 summary.verdicts += record_verdicts(audit, ledger, due, "file")
                 if self.known_violations is not None:
-                    simulated = self._simulate(close, known)
+                    simulated = self._simulate(audit, close, known)
                     summary.verdicts += record_verdicts(audit, ledger, simulated, "simulation")
             summary.cycles_closed += 1
             summary.over_budget += close.over_budget
@@ -138,27 +148,29 @@ class Replay:
         unknown = [
             record.reject(UNKNOWN_INSPECTION) for rest in early.values() for record, _ in rest
         ]
-        self._reject("verdict", [*self.verdicts.rejects, *unknown], summary)
+        self._reject(audit, "verdict", [*self.verdicts.rejects, *unknown], summary)
         if self.known_violations is not None:
-            self._reject("known_violation", self.known_violations.rejects, summary)
+            self._reject(audit, "known_violation", self.known_violations.rejects, summary)
 
-    def _simulate(self, close: Close, known: set[tuple[int, str, str]]) -> list[Verdict]:
+    def _simulate(
+        self, audit: Audit, close: Close, known: set[tuple[int, str, str]]
+    ) -> list[Verdict]:
         verdicts = []
         for inspection, first_time in zip(close.inspections, close.first_times, strict=True):
-            cycles = {close.cycle.number, self.audit.calendar.cycle_at(first_time).number}
+            cycles = {close.cycle.number, audit.calendar.cycle_at(first_time).number}
             listed = any((cycle, inspection.user, inspection.patient) in known for cycle in cycles)
             verdicts.append(
                 Verdict(
                     inspection=inspection.id,
                     verdict="violation" if listed else "no_violation",
                     auditor="simulated",
-                    time=close.cycle.end + self.audit.config.cycle.wait,
+                    time=close.cycle.end + audit.config.cycle.wait,
                 )
             )
         return verdicts
 
-    def _reject(self, kind: str, rejects: Sequence[Reject], summary: Summary) -> None:
-        with self.audit.state.write() as ledger:
-            reject_messages(self.audit, ledger, kind, rejects)
+    def _reject(self, audit: Audit, kind: str, rejects: Sequence[Reject], summary: Summary) -> None:
+        with audit.state.write() as ledger:
+            reject_messages(audit, ledger, kind, rejects)
         summary.rejected += len(rejects)
         self.on_rejects(rejects)

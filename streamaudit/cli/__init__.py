@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from streamaudit.cli import configure, demo, export, replay, run
+from streamaudit.cli import configure, demo, export, replay, report, run
 from streamaudit.errors import ConfigError, StreamauditError
 
 
@@ -31,6 +31,8 @@ class _Commands(click.Group):
         configure.check_config,
         replay.replay,
         run.run,
+        report.report,
+        report.simulate,
         export.export,
         export.convert,
     ],

@@ -28,11 +28,11 @@ def check_config(config_path: Path) -> None:
     from streamaudit.audit.cases import Classifier
     from streamaudit.config import load_config
     from streamaudit.formats.messages import Reading
-    from streamaudit.mechanisms import create_mechanism
     from streamaudit.mechanisms.advice import warnings
+    from streamaudit.mechanisms.experts import ExpertGrid
 
     config = load_config(config_path)
-    create_mechanism(config)
+    ExpertGrid.of(config)  # regret is measured on it, whatever the mechanism
     classifier = Classifier(config, Reading.of(config, wall_clock()))
     for warning in warnings(config):
         click.echo(f"warning: {warning}", err=True)

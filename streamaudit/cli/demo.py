@@ -45,6 +45,8 @@ def demo(out: Path, days: int, seed: int) -> None:
     from streamaudit.formats.messages import Reading
     from streamaudit.formats.text_file import TextFile
     from streamaudit.model import KnownViolation
+    from streamaudit.reports.assessment import assess
+    from streamaudit.reports.pages import write_report
     from streamaudit.simulation.comparison import compare_with_uniform
     from streamaudit.simulation.files import write_hospital
     from streamaudit.simulation.hospital import Hospital
@@ -60,9 +62,11 @@ def demo(out: Path, days: int, seed: int) -> None:
         known = read_messages(TextFile(files.violations), KnownViolation, reading)
         key = Key(hashlib.sha256(f"demo {seed}".encode()).digest())  # so that a run can be repeated
         with open_audit(config, out / "state", key) as audit:
-            replay = Replay(audit, known_violations=known, on_progress=terminal.progress)
-            summary = replay.run(terminal.read_events(files.events, reading))
+            replay = Replay(known_violations=known, on_progress=terminal.progress)
+            summary = replay.run(audit, terminal.read_events(files.events, reading))
             comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
+            with audit.state.read() as ledger:
+                write_report(assess(ledger), out / "report.html")
 
     click.echo(
         f"\nA synthetic hospital, with simulated verdicts: {summary.events.stored:,} events in "
@@ -72,7 +76,8 @@ def demo(out: Path, days: int, seed: int) -> None:
     click.echo(
         f"\nFor the same cost, streamaudit found {comparison.found.total():,} violations and a "
         f"uniform sample found {comparison.uniform_found.total():,}.\n"
-        f"The input files are in {out}. To see what was drawn:\n\n"
+        f"Open {out / 'report.html'} for the report. The input files are beside it.\n"
+        f"To see what was drawn:\n\n"
         f"  {_command()} export inspections --state {shlex.quote(str(out / 'state'))} --format csv"
     )
 
@@ -97,14 +102,8 @@ def _claim(out: Path) -> None:
 
 
 def _print_table(config: "Config", comparison: "Comparison") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+    from streamaudit.cli.terminal import print_table
 
-    table = Table(
-        box=box.SIMPLE, show_footer=True, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
-    table.add_column("type", "all")
     columns = {
         "cases": comparison.cases,
         "planted\nviolations": comparison.planted,
@@ -113,8 +112,8 @@ def _print_table(config: "Config", comparison: "Comparison") -> None:
         "uniform:\ninspections": comparison.uniform_inspections,
         "uniform:\nfound": comparison.uniform_found,
     }
-    for heading, counts in columns.items():
-        table.add_column(heading, f"{counts.total():,}", justify="right")
-    for name in config.type_names:
-        table.add_row(name, *(f"{counts[name]:,}" for counts in columns.values()))
-    Console(width=100).print(table)
+    rows: list[list[str | float]] = [
+        [name, *(counts[name] for counts in columns.values())] for name in config.type_names
+    ]
+    rows.append(["all", *(counts.total() for counts in columns.values())])
+    print_table(["type", *columns], rows, total=True)

@@ -10,7 +10,10 @@ from streamaudit.cli import options
 
 @click.command()
 @click.argument(
-    "what", type=click.Choice(["events", "cycles", "inspections", "verdicts", "rejects"])
+    "what",
+    type=click.Choice(
+        ["events", "cycles", "inspections", "verdicts", "outside-reports", "rejects"]
+    ),
 )
 @options.state
 @click.option(
@@ -36,7 +39,7 @@ def export(what: str, folder: Path, form: str, with_cycle: bool) -> None:
         if what == "events":
             rows = export.events(ledger, state.archive, with_cycle=with_cycle)
         else:
-            rows = getattr(export, what)(ledger)
+            rows = getattr(export, what.replace("-", "_"))(ledger)
         if form == "jsonl":
             write_json_lines(rows, sys.stdout.buffer)
         else:

@@ -1,8 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import Any
 
 import click
+
+from streamaudit.times import DateOrder, parse_time
 
 PATH = click.Path(path_type=Path, readable=False)
 SOME_REJECTED = 3
@@ -36,3 +41,27 @@ key_file = click.option(
     show_envvar=True,
     help="A secret of 32 or more bytes for a new state, which otherwise makes its own.",
 )
+
+
+def out(default: str) -> Callable[..., Any]:
+    return click.option(
+        "--out",
+        type=PATH,
+        metavar="FILE",
+        default=default,
+        show_default=True,
+        help="Where to write.",
+    )
+
+
+def time(
+    flag: str, text: str | None, zone: tzinfo, order: DateOrder | None = None
+) -> datetime | None:
+    """A flag's time, which cannot be read until the zone is known."""
+    try:
+        instant = parse_time(text, zone, order) if text else None
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=flag) from None
+    if instant and not 1900 < instant.year < 9000:
+        raise click.BadParameter("the year is out of range", param_hint=flag)
+    return instant

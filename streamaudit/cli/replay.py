@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Cases (time, user, patient) from which to simulate a verdict on each inspection.",
 )
+@click.option(
+    "--outside-reports",
+    type=options.PATH,
+    metavar="FILE",
+    help="Violations (time, user, patient) that came to light elsewhere.",
+)
 @click.option("--until", metavar="TIME", help="Close only the cycles that end by this time.")
 @click.option("--accept-late", is_flag=True, help="Take events more than seven cycles late.")
 @click.option("--publish", is_flag=True, help="Let the daemon publish these inspections.")
@@ -35,6 +41,7 @@ def replay(
     key_file: Path | None,
     verdicts: Path | None,
     known_violations: Path | None,
+    outside_reports: Path | None,
     until: str | None,
     accept_late: bool,
     publish: bool,
@@ -46,31 +53,37 @@ def replay(
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.files import read_messages
-    from streamaudit.formats.messages import Messages, Reading
+    from streamaudit.formats.messages import M, Messages, Reading
     from streamaudit.formats.text_file import TextFile
-    from streamaudit.model import KnownViolation, Verdict
+    from streamaudit.model import KnownViolation, OutsideReport, Verdict
     from streamaudit.store.key import Key
 
-    if not (paths or verdicts or until):
-        raise click.UsageError("give a FILE of events, --verdicts or --until")
+    if not (paths or verdicts or outside_reports or until):
+        raise click.UsageError("give a FILE of events, --verdicts, --outside-reports or --until")
     config = load_config(config_path)
     reading = Reading.of(config, wall_clock())
-    try:
-        last = reading.time(until) if until else None
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--until") from None
+    last = options.time("--until", until, reading.zone, reading.date_order)
     key = Key.read(key_file) if key_file else None
+
+    def messages(path: Path | None, model: type[M]) -> Messages[M]:
+        return read_messages(TextFile(path), model, reading) if path else Messages()
 
     with Terminal() as terminal:
         batches = terminal.read_events(paths, reading)
-        given = read_messages(TextFile(verdicts), Verdict, reading) if verdicts else Messages()
-        known = None
-        if known_violations:
-            known = read_messages(TextFile(known_violations), KnownViolation, reading)
+        job = Replay(
+            verdicts=messages(verdicts, Verdict),
+            known_violations=messages(known_violations, KnownViolation)
+            if known_violations
+            else None,
+            outside_reports=messages(outside_reports, OutsideReport),
+            until=last,
+            accept_late=accept_late,
+            publish=publish,
+            on_progress=terminal.progress,
+            on_rejects=terminal.rejects,
+        )
         with open_audit(config, folder, key) as audit:
-            summary = Replay(
-                audit, given, known, last, accept_late, publish, terminal.progress, terminal.rejects
-            ).run(batches)
+            summary = job.run(audit, batches)
     for warning in summary.warnings():
         terminal.say(f"warning: {warning}")
     if summary.rejected:
@@ -94,11 +107,12 @@ def _print(summary: "Summary", as_json: bool) -> None:
         "inspections": summary.inspections,
         "verdicts": summary.verdicts,
         "violations": summary.violations,
+        "outside_reports": summary.outside_reports,
     }
     if as_json:
         click.echo(json.dumps(counts | {"simulated": summary.simulated}))
         return
     for name, count in counts.items():
-        click.echo(f"{name.replace('_', ' '):<14}{count:>12,}")
+        click.echo(f"{name.replace('_', ' '):<16}{count:>12,}")
     if summary.simulated:
         click.echo("The verdicts in this state are simulated.")

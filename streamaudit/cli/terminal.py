@@ -1,4 +1,4 @@
-"""What commands show on standard error: progress, warnings and rejects."""
+"""What commands show: progress, warnings and rejects on standard error, and tables."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,8 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+from rich.table import Table
 
 from streamaudit.formats.batch import Batch, Reject
 from streamaudit.formats.files import read_events
@@ -73,3 +75,16 @@ class Terminal:
             if not any(line.strip() for line in file.head):  # as a failed export leaves it
                 self.say(f"warning: {file.path} is empty")
         return chain.from_iterable([read_events(file, reading) for file in files])
+
+
+def print_table(
+    headings: Sequence[str], rows: Sequence[Sequence[str | float]], *, total: bool = False
+) -> None:
+    """On standard output. With `total`, the last row is set apart."""
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading, cell in zip(headings, rows[0], strict=True):
+        table.add_column(heading, justify="left" if isinstance(cell, str) else "right")
+    for number, row in enumerate(rows, 1):
+        cells = [cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in row]
+        table.add_row(*cells, end_section=total and number == len(rows) - 1)
+    Console(width=120, markup=False).print(table)

@@ -25,5 +25,10 @@ def warnings(config: Config) -> Iterator[str]:
                 "estimated about this type"
             )
     least = sum(t.cost * t.minimum for t in config.types if t.minimum != "all")
-    if not fits(least, config.audit.budget):
-        yield f"audit.budget: the minimums alone cost {least:,.10g}, so cycles will be over budget"
+    audit = config.audit
+    budgets = {"budget": audit.budget}
+    budgets |= {f"budget_by_weekday.{day}": money for day, money in audit.budget_by_weekday.items()}
+    budgets |= {f"budget_by_date.{day}": money for day, money in audit.budget_by_date.items()}
+    for key, budget in budgets.items():
+        if not fits(least, budget):
+            yield f"audit.{key}: the minimums alone cost {least:,.10g}, which is over this budget"

@@ -5,6 +5,7 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,19 @@ import numpy as np
 from streamaudit.config import Config
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.loss import Counts, Floats, Limits, LossModel
-from streamaudit.mechanisms.regret import Regret, estimate_regret
+from streamaudit.mechanisms.reasons import Reason, caps
 
 STATE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    quotas: Counts
+    policy: str
+    weighed: Counts | Floats | None = None
+    """For `History.weighed`."""
+    belief: tuple[Floats, Floats] | None = None
+    """Each type's expected rate and its standard deviation, if the mechanism has its own."""
 
 
 class Mechanism(ABC):
@@ -26,6 +37,7 @@ class Mechanism(ABC):
         self._loss = LossModel(config)
         self._history = History.empty(len(self._names))
         self._seed = np.random.SeedSequence().entropy if seed is None else operator.index(seed)
+        self._last: tuple[Limits, Choice, tuple[Floats, Floats]] | None = None
 
     def plan(self, cycle: int, cases: Mapping[str, int], budget: float) -> dict[str, int]:
         """Return each type's quota. Cycle numbers increase, and a type left out has no cases."""
@@ -35,16 +47,17 @@ class Mechanism(ABC):
         if not 0 <= budget < math.inf:
             raise ValueError("the budget must be finite and not negative")
         limits = self._loss.limits(self._counts(cases), float(budget))
-        quotas, expected = self._choose(cycle, limits, self._generator(cycle))
+        choice = self._choose(limits, self._generator(cycle))
+        self._last = limits, choice, choice.belief or self._pooled_belief()
         history.add(
             keep=self._config.audit.learning_horizon,
             cycles=cycle,
             budgets=budget,
             cases=limits.cases,
-            quotas=quotas,
-            expected=expected,
+            quotas=choice.quotas,
+            weighed=choice.quotas if choice.weighed is None else choice.weighed,
         )
-        return dict(zip(self._names, quotas.tolist(), strict=True))
+        return dict(zip(self._names, choice.quotas.tolist(), strict=True))
 
     def observe(
         self, cycle: int, decided: Mapping[str, int], violations: Mapping[str, int]
@@ -65,14 +78,28 @@ class Mechanism(ABC):
             self._revise(row, totals[0], totals[1])
             history.decided[row], history.violations[row] = totals
 
-    def regret(self) -> Regret | None:
-        """Estimated regret over the remembered cycles, or None before the first plan."""
-        return estimate_regret(self._config, self._history)
+    def reasons(self) -> dict[str, Reason]:
+        """Why each type got its quota in the plan that was just made."""
+        if self._last is None:
+            raise ValueError("no plan has been made")
+        limits, choice, (rates, deviations) = self._last
+        worth = self._loss.worth(rates)
+        rows = (
+            rates.tolist(),
+            deviations.tolist(),
+            worth.tolist(),
+            caps(limits, choice.quotas, worth),
+        )
+        return {
+            name: Reason(rate, deviation, gain, cap, choice.policy)
+            for name, rate, deviation, gain, cap in zip(self._names, *rows, strict=True)
+        }
 
     def state(self) -> dict[str, Any]:
         """All that was learnt, as plain data for JSON. The seed is not part of it."""
         return {
             "version": STATE_VERSION,
+            "mechanism": self._config.audit.mechanism,
             "types": list(self._names),
             "history": self._history.to_state(),
             "terms": self._terms(),
@@ -88,17 +115,17 @@ class Mechanism(ABC):
         if state["version"] != STATE_VERSION:
             raise ValueError("the mechanism's state was saved by a newer release")
         self._history = History.from_state(state["history"], state["types"], self._names)
-        same_terms = state["terms"] == self._terms()
+        same_mechanism = state["mechanism"] == self._config.audit.mechanism
+        if not same_mechanism:
+            self._history.forget_weighed()
         for name, table in self._sums().items():
-            table[...] = state["sums"][name] if same_terms else 0
-        if not same_terms:
+            saved = state["sums"][name] if same_mechanism else 0
+            table[...] = saved if np.shape(saved) == table.shape else 0
+        if not same_mechanism or state["terms"] != self._terms():
             self._relearn()
 
     @abstractmethod
-    def _choose(
-        self, cycle: int, limits: Limits, generator: np.random.Generator
-    ) -> tuple[Counts, Floats]:
-        """The quotas, and their expectation over the mechanism's own random choice."""
+    def _choose(self, limits: Limits, generator: np.random.Generator) -> Choice: ...
 
     def _sums(self) -> dict[str, Floats]:
         """The running sums that outlast the history. They are changed in place."""
@@ -108,16 +135,22 @@ class Mechanism(ABC):
         """Update the sums for totals that are about to replace those in the history's row."""
 
     def _relearn(self) -> None:  # noqa: B027
-        """Rebuild the sums, now zero, from the history."""
+        """Rebuild from the history whichever sums depend on the types or their prices."""
 
     def _terms(self) -> str:
         """A digest of the settings on which the sums depend."""
         terms = self._config.model_dump_json(
-            include={"audit": {"mechanism", "external_detection"}, "types": True},
+            include={"audit": {"external_detection"}, "types": True},
             exclude={"types": {"__all__": {"when"}}},
             exclude_defaults=True,
         )
         return hashlib.sha256(terms.encode()).hexdigest()
+
+    def _pooled_belief(self) -> tuple[Floats, Floats]:
+        """From all the remembered verdicts alike, with Jeffreys' prior."""
+        decided = self._history.decided.sum(axis=0)
+        rates = (self._history.violations.sum(axis=0) + 0.5) / (decided + 1)
+        return rates, np.sqrt(rates * (1 - rates) / (decided + 2))
 
     def _generator(self, cycle: int) -> np.random.Generator:
         """A stream for each cycle: none needs saving, and one plan tells nothing of the next."""

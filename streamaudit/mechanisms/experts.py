@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from streamaudit.config import Config
 from streamaudit.errors import ConfigError
-from streamaudit.mechanisms.loss import Counts, Floats, Limits, affordable, fits
+from streamaudit.mechanisms.loss import Counts, Floats, Limits, fits
+from streamaudit.mechanisms.spending import divide
 
 MAX_GRID_CELLS = 2_000_000  # experts times types
 _SHARE_EXPERTS = 1000
@@ -46,6 +48,13 @@ class ExpertGrid:
     def __len__(self) -> int:
         return len(self.levels)
 
+    def describe(self, expert: int, names: Sequence[str]) -> str:
+        parts = [f"{n} {name}" for n, name in zip(self.levels[expert], names, strict=True) if n]
+        parts += [
+            f"{s:.0%} on {name}" for s, name in zip(self.shares[expert], names, strict=True) if s
+        ]
+        return ", ".join(parts) or "only the minimums"
+
     def advise(self, limits: Limits) -> tuple[Counts, NDArray[np.bool_]]:
         """Each expert's quotas, and which are awake (`s <= a` and `C·s <= B`).
 
@@ -61,20 +70,6 @@ class ExpertGrid:
             room = limits.cases - limits.floor
             quotas = quotas + divide(limits.budget - spent, self.shares, room, limits.cost)
         return quotas, awake
-
-
-def divide(money: Floats, shares: Floats, room: Counts, cost: Floats) -> Counts:
-    """Spend each row's money by its shares. What a type has no room for goes to the others."""
-    room_cost = room * cost
-    full = np.zeros(shares.shape, dtype=bool)
-    while True:
-        open_shares = (shares * ~full).sum(axis=1)
-        per_share = (money - full @ room_cost) / np.where(open_shares > 0, open_shares, 1)
-        given = shares * per_share[:, None]
-        filled = full | ((given >= room_cost) & (shares > 0))
-        if (filled == full).all():
-            return np.where(full, room, affordable(given, cost))
-        full = filled
 
 
 def _splits(types: int, most: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The recent cycles that a mechanism remembers."""
+"""A run of planned cycles, such as those that a mechanism remembers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from streamaudit.mechanisms.loss import Counts, Floats
-
-_COUNTS = ("cases", "quotas", "decided", "violations")
 
 
 @dataclass
@@ -21,14 +19,23 @@ class History:
     quotas: Counts
     decided: Counts
     violations: Counts
-    expected: Floats
-    """The quotas that the mechanism's random choice would give on average."""
+    weighed: Floats
+    """Two more plans for each cycle, which the mechanism weighed and must judge by the verdicts."""
+
+    @classmethod
+    def of(cls, cycles: Counts, budgets: Floats, *counts: Counts) -> "History":
+        """From the cases, quotas, decided and violations of plans that were made elsewhere."""
+        cases, quotas, decided, violations = counts
+        history = cls(cycles, budgets, cases, quotas, decided, violations, np.zeros(0))
+        history.forget_weighed()
+        return history
 
     @classmethod
     def empty(cls, types: int) -> "History":
-        shape = (0, types)
-        counts = {name: np.zeros(shape, np.int64) for name in _COUNTS}
-        return cls(np.zeros(0, np.int64), np.zeros(0), **counts, expected=np.zeros(shape))
+        return cls.of(np.zeros(0, np.int64), np.zeros(0), *np.zeros((4, 0, types), np.int64))
+
+    def __getitem__(self, rows: slice) -> "History":
+        return History(**{name: table[rows] for name, table in vars(self).items()})
 
     def __len__(self) -> int:
         return len(self.cycles)
@@ -39,6 +46,10 @@ class History:
             added = np.zeros((1, *table.shape[1:]), table.dtype)
             added[0] = row.get(name, 0)
             setattr(self, name, np.concatenate([table, added])[-keep:])
+
+    def forget_weighed(self) -> None:
+        """Take the played plan for both, so that neither gains on the other."""
+        self.weighed = np.stack([self.quotas, self.quotas], axis=1).astype(float)
 
     def row_of(self, cycle: int) -> int | None:
         row = int(np.searchsorted(self.cycles, cycle))

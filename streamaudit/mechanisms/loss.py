@@ -50,9 +50,9 @@ class LossModel:
     def __init__(self, config: Config) -> None:
         types = config.types
         self.cost: Floats = np.array([t.cost for t in types])
-        self.if_found: Floats = np.array([t.loss_internal for t in types])
+        self.if_found: Floats = np.array([t.losses[0] for t in types])
         self.if_missed: Floats = config.audit.external_detection * np.array(
-            [t.loss_external for t in types]
+            [t.losses[1] for t in types]
         )
         self.saving: Floats = self.if_missed - self.if_found
         """What finding one violation saves."""
@@ -69,9 +69,9 @@ class LossModel:
     def limits(self, cases: Counts, budget: float) -> Limits:
         return Limits(cases, np.minimum(self._minimum, cases), budget, self.cost)
 
-    def spread(self, plans: Counts) -> float:
+    def spread(self, plans: Counts, yields: Counts | Floats) -> float:
         """The most by which the losses of two of these plans can differ, whatever the rates."""
-        extra = plans - plans.min(axis=0)
-        best = np.maximum(self.saving - self.cost, 0)
-        worst = self.cost + np.maximum(-self.saving, 0)
-        return float((extra @ best).max() + (extra @ worst).max())
+        finds, spends = yields - yields.min(axis=0), plans - plans.min(axis=0)
+        best = np.maximum(finds * self.saving - spends * self.cost, 0)
+        worst = spends * self.cost + np.maximum(-finds * self.saving, 0)
+        return float(best.sum(axis=1).max() + worst.sum(axis=1).max())

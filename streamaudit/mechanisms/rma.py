@@ -8,12 +8,14 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from streamaudit.config import Config
-from streamaudit.mechanisms.base import Mechanism
-from streamaudit.mechanisms.estimators import estimate_rates
-from streamaudit.mechanisms.experts import ExpertGrid, divide
+from streamaudit.mechanisms.base import Choice, Mechanism
+from streamaudit.mechanisms.estimators import UniformRecommender, estimate_rates
+from streamaudit.mechanisms.experts import ExpertGrid
 from streamaudit.mechanisms.loss import Counts, Floats, Limits
+from streamaudit.mechanisms.spending import toward
 
 
 def known_horizon_gamma(experts: int, horizon: int) -> float:
@@ -28,8 +30,11 @@ def self_tuned_gamma(experts: int, best_loss: float) -> float:
 
 
 class RegretMinimizingAudit(Mechanism):
-    def __init__(self, config: Config, seed: int | None) -> None:
+    def __init__(
+        self, config: Config, seed: int | None, recommender: UniformRecommender | None = None
+    ) -> None:
         super().__init__(config, seed)
+        self._recommender = recommender or UniformRecommender()
         self._grid = ExpertGrid.of(config)
         # In money, over the cycles in which each expert was awake: its loss, and the algorithm's.
         self._expert_loss = np.zeros(len(self._grid))
@@ -46,20 +51,19 @@ class RegretMinimizingAudit(Mechanism):
             "scale": self._scale,
         }
 
-    def _choose(
-        self, cycle: int, limits: Limits, generator: np.random.Generator
-    ) -> tuple[Counts, Floats]:
+    def _choose(self, limits: Limits, generator: np.random.Generator) -> Choice:
         limits = limits.with_one_of_each()
         plans, awake = self._grid.advise(limits)
         if not awake.any():
-            quotas = self._toward_lowest_levels(limits)
-            return quotas, quotas.astype(float)
+            return Choice(toward(limits, self._grid.levels.min(axis=0)), "lowest levels")
         plans = plans[awake]
-        self._widen_scale(plans)
-        log_weights = self._log_weights()[awake]
-        weights = np.exp(log_weights - log_weights.max())
-        chances = weights / weights.sum()
-        return plans[generator.choice(len(plans), p=chances)], chances @ plans
+        self._widen_scale(plans, limits.cases)
+        chances = softmax(self._log_weights()[awake])
+        pick = generator.choice(len(plans), p=chances)
+        expert = self._grid.describe(np.flatnonzero(awake)[pick], self._names)
+        # L(Alg) needs only the mean quotas and their mean yield.
+        means = [chances @ plans, chances @ self._recommender.yields(plans, limits.cases)]
+        return Choice(plans[pick], f"expert: {expert}", weighed=np.stack(means))
 
     def _log_weights(self) -> Floats:
         """`w = gamma ^ Σ (L(s) - gamma·L(Alg))`, as if today's gamma had held from the start."""
@@ -83,10 +87,12 @@ class RegretMinimizingAudit(Mechanism):
 
     def _relearn(self) -> None:
         history = self._history
+        for table in self._sums().values():
+            table.fill(0)
         for row in range(len(history)):
             plans, awake = self._advice(row)
             if awake.any():
-                self._widen_scale(plans)
+                self._widen_scale(plans, history.cases[row])
                 totals = history.decided[row], history.violations[row]
                 self._charge(awake, self._losses(row, plans, *totals))
 
@@ -98,20 +104,17 @@ class RegretMinimizingAudit(Mechanism):
 
     def _losses(self, row: int, plans: Counts, decided: Counts, violations: Counts) -> Floats:
         """Each plan's estimated loss and, last, the algorithm's, above that of the best plan."""
-        worth = self._loss.worth(estimate_rates(decided, violations))
-        savings = plans @ worth
-        return savings.max() - np.append(savings, self._history.expected[row] @ worth)
+        cases, (own_quotas, own_yields) = self._history.cases[row], self._history.weighed[row]
+        rates = estimate_rates(self._recommender.yields(decided, cases), violations)
+        gains, costs = np.nan_to_num(rates) * self._loss.saving, (decided > 0) * self._loss.cost
+        savings = self._recommender.yields(plans, cases) @ gains - plans @ costs
+        return savings.max() - np.append(savings, own_yields @ gains - own_quotas @ costs)
 
     def _charge(self, awake: NDArray[np.bool_], losses: Floats) -> None:
         self._expert_loss[awake] += losses[:-1]
         self._own_loss[awake] += losses[-1]
         self._own_total += losses[-1]
 
-    def _widen_scale(self, plans: Counts) -> None:
-        np.maximum(self._scale, self._loss.spread(plans), out=self._scale)
-
-    def _toward_lowest_levels(self, limits: Limits) -> Counts:
-        """The plan when even the lowest levels do not fit the budget."""
-        room = np.clip(self._grid.levels.min(axis=0), limits.floor, limits.cases) - limits.floor
-        money = np.array([limits.unspent(limits.floor)])
-        return limits.floor + divide(money, (room * limits.cost)[None], room, limits.cost)[0]
+    def _widen_scale(self, plans: Counts, cases: Counts) -> None:
+        spread = self._loss.spread(plans, self._recommender.yields(plans, cases))
+        np.maximum(self._scale, spread, out=self._scale)

@@ -8,9 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.verdicts import findings, standing_verdict
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
-from streamaudit.model import Inspection, Verdict
+from streamaudit.model import Inspection, OutsideReport, Verdict
 from streamaudit.store import tables
 from streamaudit.store.archive import Archive
 from streamaudit.store.ledger import Ledger
@@ -19,11 +20,20 @@ Row = dict[str, Any]
 
 _PLACE = ["source", "line", "partition", "offset", "entry"]
 _CYCLE = ["start", "end", "budget", "over_budget", "mechanism", "simulated"]
+_REASON = ["rate", "uncertainty", "worth", "cap", "policy"]
 COLUMNS = {
     "events": EVENT_SCHEMA.names,
-    "cycles": [*_CYCLE, "type", "cases", "quota", "decided", "violations", "rule_errors"],
+    "cycles": [*_CYCLE, "type", "cases", "quota", "decided", "violations", "rule_errors", *_REASON],
     "inspections": [*Inspection.model_fields, "verdict", "simulated"],
     "verdicts": [*Verdict.model_fields, "simulated"],
+    "outside-reports": [
+        *OutsideReport.model_fields,
+        "cycle",
+        "type",
+        "drawn",
+        "inspection",
+        "verdict",
+    ],
     "rejects": ["kind", *_PLACE, "reason", "detail", "record", "record_base64", "rejected_at"],
 }
 """Each export's columns as a table."""
@@ -60,6 +70,7 @@ def cycles(ledger: Ledger) -> Iterator[Row]:
                     "violations": found[cycle.number].violations[plan.type],
                     "rule_errors": plan.rule_errors,
                 }
+                | {name: getattr(plan, name) for name in _REASON}
                 for plan in types
             },
         }
@@ -86,6 +97,23 @@ def verdicts(ledger: Ledger) -> Iterator[Row]:
     query = sa.select(*(tables.verdicts.c[name] for name in COLUMNS["verdicts"]))
     for row in ledger.select(query.order_by(tables.verdicts.c.seq)).mappings():
         yield {**row, "time": row["time"].isoformat()}
+
+
+def outside_reports(ledger: Ledger) -> Iterator[Row]:
+    """`type` and `drawn` are null while no closed cycle has a case for the report."""
+    calendar = stored_calendar(ledger)
+    for row in reports_with_cases(ledger):
+        yield {
+            "time": row.time.isoformat(),
+            "user": row.user,
+            "patient": row.patient,
+            "note": row.note,
+            "cycle": calendar.local(calendar.cycle(row.cycle).start),
+            "type": row.type,
+            "drawn": None if row.type is None else row.inspection is not None,
+            "inspection": row.inspection,
+            "verdict": row.verdict,
+        }
 
 
 def rejects(ledger: Ledger) -> Iterator[Row]:

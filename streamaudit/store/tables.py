@@ -78,7 +78,9 @@ cycles = _journal(
 plans = _journal(
     "plans",
     *_required(cycle=sa.BigInteger, type=sa.Text, cases=sa.Integer, quota=sa.Integer),
-    *_required(cost=sa.Double, rule_errors=sa.Integer),
+    *_required(cost=sa.Double, loss_internal=sa.Double, loss_external=sa.Double),
+    *_required(rate=sa.Double, uncertainty=sa.Double, worth=sa.Double, cap=sa.Text, policy=sa.Text),
+    *_required(rule_errors=sa.Integer),
     sa.UniqueConstraint("cycle", "type"),
 )
 
@@ -99,6 +101,23 @@ verdicts = _journal(
     sa.UniqueConstraint("digest"),
     sa.Index("verdicts_by_inspection", "inspection"),
     sa.Index("verdicts_held", "held_until"),
+)
+
+outside_reports = _journal(
+    "outside_reports",
+    *_required(digest=sa.Text, time=Instant, user=sa.Text, patient=sa.Text, received_at=Instant),
+    *_required(home_cycle=sa.BigInteger),
+    *_optional(note=sa.Text),
+    sa.UniqueConstraint("digest"),
+    sa.Index("outside_reports_by_home", "home_cycle"),
+)
+
+# The case that an outside report is about, added once that case's cycle has closed.
+reported_cases = _journal(
+    "reported_cases",
+    *_required(report=sa.Text, cycle=sa.BigInteger, type=sa.Text),
+    *_optional(inspection=sa.Text),
+    sa.UniqueConstraint("report"),
 )
 
 # The tables below are working memory, and their rows change.

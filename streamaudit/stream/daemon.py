@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import pyarrow as pa
+from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError, RetriableError
 
 from streamaudit.audit.audit import Audit
@@ -19,12 +20,13 @@ from streamaudit.audit.close import (
     record_close,
 )
 from streamaudit.audit.intake import Intake
+from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
 from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, take_verdicts
 from streamaudit.errors import ConfigError, StreamauditError
 from streamaudit.formats.json_records import decode_json, parse
-from streamaudit.formats.messages import Messages
-from streamaudit.model import Verdict
+from streamaudit.formats.messages import M, Messages, Reading
+from streamaudit.model import OutsideReport, Verdict
 from streamaudit.store.ledger import Offsets
 from streamaudit.stream.cluster import TIMEOUT_SECONDS, Cluster
 from streamaudit.stream.consumer import Consumer, place_of
@@ -104,13 +106,12 @@ class Daemon:
     def _commit(self) -> None:
         audit, records = self._audit, self._consumer.uncommitted.records
         positions, reading = self._consumer.positions(), audit.reading()
-        events = records.get(audit.config.kafka.topic("events"), [])
+        topic = audit.config.kafka.topic
+        events = records.get(topic("events"), [])
         values = pa.array([record.value or b"" for record in events], pa.binary())
         batch = decode_json(values, lambda row: place_of(events[row]), reading, lines=False)
-        verdicts: Messages[Verdict] = Messages()
-        for record in records.get(audit.config.kafka.topic("verdicts"), []):
-            for parsed in parse(record.value or b"", place_of(record)):
-                verdicts.add(parsed, Verdict, reading)
+        verdicts = _messages(records.get(topic("verdicts"), []), Verdict, reading)
+        reports = _messages(records.get(topic("outside_reports"), []), OutsideReport, reading)
 
         with Intake(audit) as intake:
             # 1. The events are on disk before the ledger lists them.
@@ -122,13 +123,15 @@ class Daemon:
                 _, unknown = take_verdicts(audit, ledger, verdicts.accepted, "live")
                 verdicts.rejects.extend(record.reject(UNKNOWN_INSPECTION) for record, _ in unknown)
                 reject_messages(audit, ledger, "verdict", verdicts.rejects)
+                take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
+                reject_messages(audit, ledger, "outside_report", reports.rejects)
                 ledger.set_offsets(positions)
                 if events and ledger.closed_until() is None:
                     self._cut_until = None  # a state's first events may be for cycles long due
         # 3. Kafka is told last.
         self._consumer.committed(positions)
 
-        rejects = [*batch.rejects, *verdicts.rejects]
+        rejects = [*batch.rejects, *verdicts.rejects, *reports.rejects]
         for reject in rejects[:_LOGGED_REJECTS]:
             log.warning("rejected %s", reject)
         if len(rejects) > _LOGGED_REJECTS:
@@ -153,6 +156,14 @@ class Daemon:
                 ledger.close_until(until)
 
 
+def _messages(records: list[ConsumerRecord], model: type[M], reading: Reading) -> Messages[M]:
+    messages: Messages[M] = Messages()
+    for record in records:
+        for parsed in parse(record.value or b"", place_of(record)):
+            messages.add(parsed, model, reading)
+    return messages
+
+
 @contextmanager
 def connect_daemon(audit: Audit, status: Status) -> Iterator[Daemon]:
     settings = audit.config.kafka
@@ -167,10 +178,10 @@ def connect_daemon(audit: Audit, status: Status) -> Iterator[Daemon]:
         with ExitStack() as stack:
             cluster = stack.enter_context(closing(Cluster(settings)))
             cluster.create_missing_topics()
-            topics = [settings.topic("events"), settings.topic("verdicts")]
+            topics = [settings.topic(kind) for kind in ("events", "verdicts", "outside_reports")]
             consumer = stack.enter_context(closing(Consumer(settings, cluster, topics, start)))
             publisher = stack.enter_context(closing(Publisher(settings, audit.state)))
-            log.info("reading %s", " and ".join(topics))
+            log.info("reading %s", ", ".join(topics))
             yield Daemon(audit, consumer, publisher, status)
     except KafkaError as error:
         raise StreamauditError(f"Kafka: {error}") from error

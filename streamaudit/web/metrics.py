@@ -11,8 +11,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.learning import informed_mechanism
+from streamaudit.audit.results import load_history, realised_loss
 from streamaudit.audit.verdicts import standing_verdict
+from streamaudit.mechanisms.intervals import Estimate, estimate_type
+from streamaudit.mechanisms.regret import estimate_regret
 from streamaudit.model import Decision
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
@@ -21,6 +23,7 @@ from streamaudit.stream.daemon import Status
 _OUTCOMES = {
     "event": ("stored", "duplicate", "skipped", "rejected"),
     "verdict": ("stored", "duplicate", "rejected"),
+    "outside_report": ("stored", "duplicate", "rejected"),
 }
 
 Labelled = Mapping[Any, float]  # by a tuple of label values
@@ -38,18 +41,20 @@ class AuditCollector(Collector):
     def __init__(self, audit: Audit, status: Status) -> None:
         self._audit, self._status = audit, status
         self._lock = Lock()
-        self._version: tuple[int, int] | None = None
+        self._version: list[int] | None = None
         self._results: list[Metric] = []
 
     def collect(self) -> Iterator[Metric]:
         with self._lock, self._audit.state.read() as ledger:
-            # What takes time to compute changes only with a close or a verdict.
-            version = ledger.last_seq(tables.cycles), ledger.last_seq(tables.verdicts)
+            # What takes time to compute changes only with a close or with feedback.
+            version = [
+                ledger.last_seq(t) for t in (tables.cycles, tables.verdicts, tables.outside_reports)
+            ]
             if version != self._version:
                 self._results = [
                     *self._cycles(ledger),
                     *self._reviews(ledger),
-                    *self._regret(ledger),
+                    *self._estimates(ledger),
                 ]
                 self._version = version
             metrics = [*self._flow(ledger), *self._results]
@@ -106,11 +111,39 @@ class AuditCollector(Collector):
         yield _metric("verdicts", "Inspections by standing verdict.", standing, "type", "verdict")
         yield _metric("pending_inspections", "Inspections with no verdict.", pending, "type")
 
-    def _regret(self, ledger: Ledger) -> Iterator[Metric]:
-        regret = informed_mechanism(self._audit.config, ledger, self._audit.clock()).regret()
-        money, scaled, bound = (
-            (regret.money, regret.scaled, regret.bound) if regret else (0, 0, math.inf)
+    def _estimates(self, ledger: Ledger) -> Iterator[Metric]:
+        config = self._audit.config
+        names = config.type_names
+        history = load_history(ledger, names, latest=config.audit.learning_horizon)
+        rates = [estimate_type(history, column).rate for column in range(len(names))]
+        by_type = {
+            (name, end): value
+            for name, rate in zip(names, rates, strict=True)
+            for (end,), value in _ends(rate).items()
+        }
+        yield _metric(
+            "estimated_violation_rate", "The estimated share of cases.", by_type, "type", "stat"
         )
-        yield _metric("estimated_regret", "Loss above the best fixed expert's, in money.", money)
+        loss = {(part,): money for part, money in vars(realised_loss(ledger)).items()}
+        yield _metric("realised_loss", "What the audit and known violations cost.", loss, "part")
+
+        regret = estimate_regret(config, history)
+        money, share = (regret.money, regret.share) if regret else (Estimate(0, 0, 0), None)
+        yield _metric(
+            "estimated_regret", "Loss above the best fixed expert's.", _ends(money), "stat"
+        )
+        yield _metric(
+            "estimated_regret_ratio",
+            "Regret as a share of that expert's saving.",
+            _ends(share),
+            "stat",
+        )
+        scaled, bound = (regret.scaled, regret.bound) if regret else (0, math.inf)
         yield _metric("scaled_regret", "Regret per cycle, as a share of the worst case.", scaled)
         yield _metric("scaled_regret_bound", "The paper's bound on scaled regret.", bound)
+
+
+def _ends(estimate: Estimate | None) -> dict[tuple[str], float]:
+    """An estimate and its 95% interval, which are NaN while there is none."""
+    ends = vars(estimate or Estimate(math.nan, math.nan, math.nan))
+    return {(end,): value for end, value in ends.items()}

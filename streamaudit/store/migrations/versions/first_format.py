@@ -84,6 +84,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq"),
     )
     op.create_table(
+        "outside_reports",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.BigInteger(), nullable=False),
+        sa.Column("home_cycle", sa.BigInteger(), nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("digest"),
+    )
+    op.create_index("outside_reports_by_home", "outside_reports", ["home_cycle"])
+    op.create_table(
         "plans",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("cycle", sa.BigInteger(), nullable=False),
@@ -91,6 +105,13 @@ def upgrade() -> None:
         sa.Column("cases", sa.Integer(), nullable=False),
         sa.Column("quota", sa.Integer(), nullable=False),
         sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("loss_internal", sa.Double(), nullable=False),
+        sa.Column("loss_external", sa.Double(), nullable=False),
+        sa.Column("rate", sa.Double(), nullable=False),
+        sa.Column("uncertainty", sa.Double(), nullable=False),
+        sa.Column("worth", sa.Double(), nullable=False),
+        sa.Column("cap", sa.Text(), nullable=False),
+        sa.Column("policy", sa.Text(), nullable=False),
         sa.Column("rule_errors", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("cycle", "type"),
@@ -111,6 +132,16 @@ def upgrade() -> None:
         sa.Column("record", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "reported_cases",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("report", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("inspection", sa.Text()),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("report"),
     )
     op.create_table(
         "segments",

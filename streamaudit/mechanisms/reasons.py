@@ -1,0 +1,49 @@
+"""Why a type got its quota."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from streamaudit.mechanisms.loss import Counts, Floats, Limits, affordable
+
+Cap = Literal["no_cases", "cases", "worth", "budget", "policy"]
+
+_CAPS: dict[Cap, str] = {
+    "no_cases": "there were no cases",
+    "cases": "every case is inspected",
+    "worth": "more would cost more than they save",
+    "budget": "the budget is spent",
+    "policy": "the policy that was followed gives it no more",
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    rate: float
+    """The violation rate that the mechanism expected."""
+    uncertainty: float
+    """The standard deviation of that belief."""
+    worth: float
+    """What one inspection was expected to save, net of its cost."""
+    cap: Cap
+    """What kept the quota from being higher."""
+    policy: str
+    """Whose plan was played."""
+
+    def __str__(self) -> str:
+        return (
+            f"Expected rate {self.rate:.2%} ± {self.uncertainty:.2%}, so an inspection is worth "
+            f"{self.worth:,.0f}; {_CAPS[self.cap]}."
+        )
+
+
+def caps(limits: Limits, quotas: Counts, worth: Floats) -> list[Cap]:
+    more = affordable(limits.unspent(quotas), limits.cost)
+
+    def cap(k: int) -> Cap:
+        if quotas[k] == limits.cases[k]:
+            return "cases" if quotas[k] else "no_cases"
+        if worth[k] <= 0 and quotas[k] <= max(limits.floor[k], 1):
+            return "worth"
+        return "policy" if more[k] else "budget"
+
+    return [cap(k) for k in range(len(quotas))]

@@ -1,0 +1,122 @@
+"""What an officer learns from a period's audit."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.outside_reports import reports_with_cases
+from streamaudit.audit.results import (
+    ALL_CYCLES,
+    RealisedLoss,
+    config_of,
+    load_history,
+    realised_loss,
+)
+from streamaudit.errors import StreamauditError
+from streamaudit.mechanisms.history import History
+from streamaudit.mechanisms.intervals import Violations, estimate_together, estimate_type
+from streamaudit.mechanisms.reasons import Reason
+from streamaudit.mechanisms.regret import Regret, estimate_regret
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class PlannedType:
+    cases: int
+    quota: int
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Assessment:
+    simulated: bool
+    starts: list[datetime]
+    """Of each planned cycle, in the state's zone."""
+    end: datetime
+    history: History
+    types: dict[str, Violations]
+    """In the order of the history's columns."""
+    total: Violations
+    """Of the types of which something can be said."""
+    left_out: list[str]
+    """The other types. If there are any, the total is incomplete."""
+    regret: Regret | None
+    loss: RealisedLoss
+    outside_reports: Counter[str]
+    """By what had become of the case."""
+    over_budget: int
+    mechanism: str
+    last_plan: dict[str, PlannedType]
+
+
+def assess(
+    ledger: Ledger, since: datetime | None = None, until: datetime | None = None
+) -> Assessment:
+    """The period runs from the cycle that holds `since` to the last that ends by `until`."""
+    calendar, cycles, plans = stored_calendar(ledger), tables.cycles.c, tables.plans.c
+    period = range(
+        calendar.cycle_at(since).number if since else ALL_CYCLES.start,
+        calendar.cycle_at(until).number if until else ALL_CYCLES.stop,
+    )
+    in_period = cycles.number.between(period.start, period.stop - 1)
+    closed = ledger.select(sa.select(tables.cycles).where(in_period).order_by(cycles.seq)).all()
+    if not closed:
+        raise StreamauditError("there is nothing to report: no cycle has closed in that period")
+    config = config_of(ledger, closed[-1].configuration)
+    used = sa.select(plans.type).where(plans.cycle.between(closed[0].number, closed[-1].number))
+    retired = sorted(set(ledger.select(used.distinct()).scalars()) - set(config.type_names))
+    names = [*config.type_names, *retired]
+
+    history = load_history(ledger, names, period)
+    types = {name: estimate_type(history, column) for column, name in enumerate(names)}
+    left_out = [name for name in names if types[name].minimum_needed]
+    last_plan = ledger.select(
+        sa.select(tables.plans).filter_by(cycle=closed[-1].number).order_by(plans.seq)
+    )
+    return Assessment(
+        simulated=bool(ledger.fact("simulated")),
+        starts=[cycle.start.astimezone(calendar.zone) for cycle in closed],
+        end=closed[-1].end.astimezone(calendar.zone),
+        history=history,
+        types=types,
+        total=estimate_together(history, [k for k, n in enumerate(names) if n not in left_out]),
+        left_out=left_out,
+        regret=estimate_regret(config, load_history(ledger, config.type_names, period)),
+        loss=realised_loss(ledger, period),
+        outside_reports=Counter(
+            "no_case" if not r.type else "not_drawn" if not r.inspection else r.verdict or "pending"
+            for r in reports_with_cases(ledger)
+            if r.cycle in period
+        ),
+        over_budget=sum(cycle.over_budget for cycle in closed),
+        mechanism=closed[-1].mechanism,
+        last_plan={
+            plan.type: PlannedType(
+                plan.cases, plan.quota, Reason(*(getattr(plan, f.name) for f in fields(Reason)))
+            )
+            for plan in last_plan
+        },
+    )
+
+
+def as_data(assessment: Assessment) -> dict[str, object]:
+    """The figures, without the series that the charts draw."""
+    regret = assessment.regret
+    return {
+        "simulated": assessment.simulated,
+        "start": assessment.starts[0].isoformat(),
+        "end": assessment.end.isoformat(),
+        "cycles": len(assessment.starts),
+        "over_budget": assessment.over_budget,
+        "types": assessment.types,
+        "total": vars(assessment.total)
+        | {"incomplete": bool(assessment.left_out), "left_out": assessment.left_out},
+        "regret": regret and {name: v for name, v in vars(regret).items() if name != "by_cycle"},
+        "realised_loss": assessment.loss,
+        "outside_reports": dict(assessment.outside_reports),
+        "last_plan": assessment.last_plan,
+    }

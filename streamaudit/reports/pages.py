@@ -1,0 +1,76 @@
+"""Writes self-contained HTML pages. They hold totals only, and no user or patient."""
+
+import base64
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+import jinja2
+
+from streamaudit.config import Config
+from streamaudit.mechanisms.intervals import ENOUGH_FOUND
+from streamaudit.reports import charts
+from streamaudit.reports.assessment import Assessment
+from streamaudit.simulation.contest import Result
+from streamaudit.simulation.world import Scenario
+
+
+def write_report(assessment: Assessment, path: Path) -> None:
+    _write(
+        "report.html",
+        path,
+        **vars(assessment),
+        assessment=assessment,
+        period=_period(assessment.starts[0], assessment.end),
+        enough_found=ENOUGH_FOUND,
+    )
+
+
+def write_simulation(
+    results: Sequence[Result],
+    config: Config,
+    scenario: Scenario,
+    source: str,
+    runs: int,
+    path: Path,
+) -> None:
+    types = zip(config.type_names, scenario.volumes.mean(axis=0), scenario.rates, strict=True)
+    _write(
+        "simulation.html",
+        path,
+        results=results,
+        types=types,
+        scenario=scenario,
+        source=source,
+        runs=runs,
+    )
+
+
+def _write(template: str, path: Path, **context: object) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"whole": _whole, "percent": _percent, "embedded": _embedded}
+    path.write_text(environment.get_template(template).render(context, charts=charts), "utf-8")
+
+
+def _period(start: datetime, end: datetime) -> str:
+    if start.time() == end.time() == time():
+        return f"{start.date()} to {end.date() - timedelta(days=1)}"
+    return f"{start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S}"
+
+
+def _whole(number: float) -> str:
+    return f"{round(number):,}".replace("-", "\N{MINUS SIGN}")
+
+
+def _percent(share: float) -> str:
+    """To two significant digits."""
+    rounded = float(f"{100 * share:.2g}")
+    return f"{rounded:,.10g}%".replace("-", "\N{MINUS SIGN}")
+
+
+def _embedded(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

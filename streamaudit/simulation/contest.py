@@ -1,0 +1,69 @@
+"""Plays mechanisms and budgets against the same simulated years."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from streamaudit.config import Config, MechanismName
+from streamaudit.mechanisms import create_mechanism
+from streamaudit.mechanisms.rma import RegretMinimizingAudit
+from streamaudit.simulation.world import Scenario, Staff, World, play
+
+
+@dataclass(frozen=True)
+class Result:
+    """Means over the runs, each of all the scenario's cycles."""
+
+    staff: Staff
+    budget: float
+    mechanism: MechanismName
+    inspections: float
+    found: float
+    missed: float
+    saving: float
+    """The loss prevented, less the cost of the inspections."""
+    saving_error: float
+    """The standard error of that mean."""
+
+
+def play_mechanism(name: MechanismName, config: Config, scenario: Scenario, seed: int) -> World:
+    config = config.model_copy(
+        update={"audit": config.audit.model_copy(update={"mechanism": name})}
+    )
+    if name == "rma":  # only the paper's mechanism has an estimator for a ranked recommender
+        return play(
+            RegretMinimizingAudit(config, seed, scenario.recommender), config, scenario, seed
+        )
+    return play(create_mechanism(config, seed), config, scenario, seed)
+
+
+def run_contest(
+    config: Config,
+    scenario: Scenario,
+    staffs: Sequence[Staff],
+    budgets: Sequence[float],
+    mechanisms: Sequence[MechanismName],
+    seeds: range,
+    on_progress: Callable[[int, int], object] = lambda done, total: None,
+) -> list[Result]:
+    """Each budget stands for `audit.budget`, and those of other days follow in proportion."""
+    entries = list(product(staffs, budgets, mechanisms))
+    results: list[Result] = []
+    for staff, budget, mechanism in entries:
+        shape = scenario.budgets / config.audit.budget if config.audit.budget else None
+        by_row = np.full_like(scenario.budgets, budget) if shape is None else budget * shape
+        setting = replace(scenario, staff=staff, budgets=by_row.round(6))
+        runs = []
+        for seed in seeds:
+            world = play_mechanism(mechanism, config, setting, seed)
+            found, violations = world.found.sum(), world.violations.sum()
+            runs.append(
+                (world.history.quotas.sum(), found, violations - found, world.saving(config))
+            )
+            on_progress(len(results) * len(seeds) + len(runs), len(entries) * len(seeds))
+        inspections, found, missed, saving = np.mean(runs, axis=0).tolist()
+        error = float(np.std(runs, axis=0, ddof=1)[-1] / np.sqrt(len(runs)))
+        results.append(Result(staff, budget, mechanism, inspections, found, missed, saving, error))
+    return results

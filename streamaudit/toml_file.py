@@ -1,0 +1,83 @@
+"""Reads a TOML file into a model, and names each mistake by its key."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from streamaudit.errors import ConfigError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def load_settings(path: Path, model: type[S]) -> S:
+    """Validators find the file's folder in their context."""
+    try:
+        data = path.read_bytes()
+        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        settings = tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    try:
+        return model.model_validate(settings, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        problems = _problems(error.errors(), settings, model)
+        raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems)) from None
+
+
+def _problems(
+    errors: list[ErrorDetails], settings: dict[str, Any], model: type[Section]
+) -> Iterator[str]:
+    for error in errors:
+        location = tuple(part for part in error["loc"] if part != "[key]")
+        if error["type"] == "too_short" and error["input"]:
+            continue  # pydantic also counts a list's wrong items as missing ones
+        if error["type"] == "extra_forbidden":
+            message = "unknown key" + _known_keys_hint(location, model)
+        elif error["type"] == "missing":
+            message = "is required"
+        elif error["type"] == "tuple_type":
+            message = "should be a list" + (", with [[types]]" if location == ("types",) else "")
+        elif error["type"] == "model_type":
+            message = "should be a table"
+        else:
+            message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        name = None
+        if len(location) > 1 and location[0] == "types":
+            table = settings["types"][location[1]]
+            name = table.get("name") if isinstance(table, dict) else None
+        yield f"{key_name(location, name)}: {message}" if location else message
+
+
+def key_name(location: tuple[int | str, ...], type_name: object) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
+    return key.lstrip(".") + (f" ({type_name})" if type_name else "")
+
+
+def _known_keys_hint(location: tuple[int | str, ...], model: type[Section]) -> str:
+    section: Any = model
+    for part in location[:-1]:
+        if isinstance(part, str):
+            section = section.model_fields[part].annotation
+            section = next(iter(get_args(section)), section)
+    known = list(section.model_fields)
+    return suggestion(str(location[-1]).lower(), known) or f"; known here: {', '.join(known)}"
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    nearest = difflib.get_close_matches(word, known, n=1, cutoff=0.5)
+    return f"; did you mean {nearest[0]}?" if nearest else ""
