@@ -67,9 +67,7 @@ def main() -> None:
         scores = np.reshape(savings, (len(KINDS), -1)).sum(axis=1) / marks
         print(f"| `{mechanism}` | {' | '.join(f'{score:.2f}' for score in scores)} |", flush=True)
     year, decade = plan_milliseconds()
-    print(
-        f"\nA plan for 40 types takes {year:.1f} ms, and {decade / year:.2f} times that after ten years."
-    )
+    print(f"\nA plan for 40 types: {year:.1f} ms, and {decade / year:.2f} times that at ten years")
 
 
 if __name__ == "__main__":

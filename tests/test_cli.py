@@ -24,6 +24,7 @@ def test_every_public_name_exists():
 def test_the_demo_adds_up_and_can_be_run_again(tmp_path):
     first = cli("demo", "--out", tmp_path, "--days", 8).stdout
     assert "synthetic" in first
+    assert "simulated" in (tmp_path / "report.html").read_text()
     total = re.search(r"^all +(.*)", first, re.MULTILINE)[1].replace(",", "").split()
     cases, planted, inspected, found, _, uniform_found = map(int, total)
     drawn = cli("export", "inspections", "--state", tmp_path / "state").stdout.splitlines()
@@ -40,10 +41,12 @@ def test_the_demo_leaves_other_folders_alone(site):
     assert "synthetic" not in site.config.read_text()
 
 
-@pytest.mark.parametrize("what", ["events", "cycles", "inspections", "verdicts", "rejects"])
+@pytest.mark.parametrize(
+    "what", ["events", "cycles", "inspections", "verdicts", "outside-reports", "rejects"]
+)
 def test_csv_exports_start_no_formula(site, what):
     odd = event(user="=cmd|' /C calc'!A0", patient="+1", action="@SUM(A1)", id="-2")
-    site.replay([odd, "=1+1"], "--known-violations", [odd], exit_code=3)
+    site.replay([odd, "=1+1"], "--known-violations", [odd], "--outside-reports", [odd], exit_code=3)
     text = cli("export", what, "--state", site.state, "--format", "csv").stdout
     header, row = csv.reader(io.StringIO(text))
     assert len(header) == len(row)

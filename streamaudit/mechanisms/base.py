@@ -147,9 +147,7 @@ class Mechanism(ABC):
         return hashlib.sha256(terms.encode()).hexdigest()
 
     def _pooled_belief(self) -> tuple[Floats, Floats]:
-        """From all the remembered verdicts alike, with Jeffreys' prior."""
-        decided = self._history.decided.sum(axis=0)
-        rates = (self._history.violations.sum(axis=0) + 0.5) / (decided + 1)
+        rates, decided = self._history.pooled_rates(), self._history.decided.sum(axis=0)
         return rates, np.sqrt(rates * (1 - rates) / (decided + 2))
 
     def _generator(self, cycle: int) -> np.random.Generator:

@@ -51,6 +51,10 @@ class History:
         """Take the played plan for both, so that neither gains on the other."""
         self.weighed = np.stack([self.quotas, self.quotas], axis=1).astype(float)
 
+    def pooled_rates(self) -> Floats:
+        """From all the verdicts alike, with Jeffreys' prior."""
+        return (self.violations.sum(axis=0) + 0.5) / (self.decided.sum(axis=0) + 1)
+
     def row_of(self, cycle: int) -> int | None:
         row = int(np.searchsorted(self.cycles, cycle))
         return row if row < len(self) and self.cycles[row] == cycle else None

@@ -92,9 +92,8 @@ def estimate_type(history: History, column: int) -> Violations:
     narrow = missed is not None and missed.high - missed.low <= cycles
     if not cycles or result.found >= ENOUGH_FOUND or narrow:
         return result
-    # With `m` of `a` cases inspected, a find stands for about `a / m`.
-    typical = float(cases @ cases.astype(float)) / cases.sum()
-    return replace(result, minimum_needed=math.ceil(typical * min(_WIDEST_FEW / cycles, 1)))
+    # With `m` of `a` cases inspected, a find stands for less than `a / m` others.
+    return replace(result, minimum_needed=math.ceil(cases.max() * min(_WIDEST_FEW / cycles, 1)))
 
 
 def estimate_together(history: History, columns: Sequence[int]) -> Violations:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamaudit.config import Config
 from streamaudit.mechanisms.estimators import estimate_rates
 from streamaudit.mechanisms.experts import ExpertGrid
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.intervals import TAIL, Estimate
-from streamaudit.mechanisms.loss import Floats, LossModel
+from streamaudit.mechanisms.loss import Counts, Floats, LossModel
 
 BOUND_RISK = 0.01
 _LISTED_EXPERTS = 5
@@ -57,25 +58,21 @@ class Regret:
 def estimate_regret(config: Config, history: History) -> Regret | None:
     """None if no expert was ever awake."""
     loss, grid = LossModel(config), ExpertGrid.of(config)
-    regrets, savings, variances, awake_cycles = np.zeros((4, len(grid)))
-    # By expert and type: what one more violation, in a cycle taken at random, would add.
-    leverage = np.zeros(grid.shares.shape)
+    regrets, savings, awake_cycles = np.zeros((3, len(grid)))
+    noise = _Noise(history, len(grid))
     scale, by_cycle = 0.0, []
     worths = loss.worth(estimate_rates(history.decided, history.violations))
     for row, (quotas, decided) in enumerate(zip(history.quotas, history.decided, strict=True)):
         limits = loss.limits(history.cases[row], history.budgets[row]).with_one_of_each()
         plans, awake = grid.advise(limits)
         changes = (plans - quotas) * awake[:, None]
-        per_violation = changes * loss.saving * (decided > 0) / np.maximum(decided, 1)
         regrets += changes @ worths[row]
         savings += awake * (plans @ worths[row])
-        variances += per_violation**2 @ history.violations[row]
-        leverage += (per_violation - leverage) / (row + 1)
+        noise.add(changes * loss.saving / np.maximum(decided, 1), decided, history.violations[row])
         awake_cycles += awake
         played = np.vstack([plans[awake], quotas])
         scale = max(scale, loss.spread(played, played))
-        seen = awake_cycles > 0
-        by_cycle.append(_greatest(regrets[seen], variances[seen], leverage[seen]))
+        by_cycle.append(noise.greatest(regrets, awake_cycles > 0))
     if not awake_cycles.any():
         return None
 
@@ -104,15 +101,31 @@ def estimate_regret(config: Config, history: History) -> Regret | None:
     )
 
 
-def _greatest(regrets: Floats, variances: Floats, leverage: Floats) -> Estimate:
-    """The greatest of noisy estimates reads high, so the lower end allows for a lucky type.
+class _Noise:
+    """How far each expert's estimated regret may be off. It is a weighted sum of rare finds."""
 
-    Each end also allows for violations that a thin sample happened not to show.
-    """
-    if not len(regrets):
-        return Estimate(0, 0, 0)
-    up, down = np.maximum(leverage.max(axis=1), 0), np.maximum(-leverage.min(axis=1), 0)
-    lucky, plain = (NormalDist().inv_cdf(1 - TAIL / n) for n in (leverage.shape[1], 1))
-    low = regrets - down - lucky * np.sqrt(variances + down**2)
-    high = regrets + 2 * up + plain * np.sqrt(variances + up**2)
-    return Estimate(float(regrets.max()), float(low.max()), float(high.max()))
+    def __init__(self, history: History, experts: int) -> None:
+        self._pooled = history.pooled_rates()
+        self._seen = np.zeros(experts)
+        # By expert and type, over the decided inspections: the weights, their sizes and squares.
+        self._sums = np.zeros((3, experts, len(self._pooled)))
+
+    def add(self, weights: Floats, decided: Counts, violations: Counts) -> None:
+        self._seen += weights**2 @ violations
+        self._sums += np.array([weights, np.abs(weights), weights**2]) * decided
+
+    def greatest(self, regrets: Floats, among: NDArray[np.bool_]) -> Estimate:
+        """The greatest of noisy estimates reads high, so the lower end allows for a lucky type.
+
+        A thin sample with no find looks falsely calm. So the variance is at least what the pooled
+        rates give, and each end allows for one more find.
+        """
+        if not among.any():
+            return Estimate(0, 0, 0)
+        signed, sizes, squares = self._sums
+        deviation = np.sqrt(np.maximum(self._seen, squares @ self._pooled))
+        one_find = np.sign(signed) * squares / np.where(sizes > 0, sizes, 1)
+        lucky, plain = (NormalDist().inv_cdf(1 - TAIL / n) for n in (len(self._pooled), 1))
+        low = regrets + np.minimum(one_find.min(axis=1), 0) - lucky * deviation
+        high = regrets + np.maximum(one_find.max(axis=1), 0) + plain * deviation
+        return Estimate(*(float(end[among].max()) for end in (regrets, low, high)))

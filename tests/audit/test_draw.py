@@ -67,3 +67,15 @@ def test_minimums_win_over_the_budget_and_the_cycle_is_marked(site):
     cycles = site.export("cycles")
     assert [cycle["over_budget"] for cycle in cycles] == [False, True]
     assert [counts["quota"] for counts in cycles[1]["types"].values()] == [9, 2]
+
+
+def test_the_budget_follows_the_local_weekday_and_date(site):
+    budgets = {
+        "budget_by_weekday": {"saturday": 30, "sunday": 20},
+        "budget_by_date": {"2026-03-08": 50},
+    }
+    site.configure(audit={"mechanism": "uniform"} | budgets, cycle={"timezone": "Asia/Tokyo"})
+    site.replay([event(day, f"u{n}") for day in (6, 7, 8, 15) for n in range(20)])
+    cycles = site.export("cycles")
+    assert [cycle["budget"] for cycle in cycles] == [100, 30, 50, 20]
+    assert [cycle["types"]["ordinary"]["quota"] for cycle in cycles] == [10, 3, 5, 2]

@@ -9,18 +9,25 @@ from hypothesis import strategies as st
 from support import case_type
 
 from streamaudit import create_mechanism
+from streamaudit.simulation import world
 
 TYPES = [case_type("a", cost=15), case_type("b"), case_type("c")]
 CASES = {"a": 20, "b": 50, "c": 5000}
 RATES = {"a": 0.02, "b": 0.3, "c": 0.001}
 
 
-@pytest.fixture(params=["rma", "uniform"])
+@pytest.fixture(params=["adaptive", "rma", "uniform", "fixed"])
 def create(request, site):
     def create(types=TYPES, seed=7, **audit):
+        if request.param == "fixed":
+            types = [*types[:-1], types[-1] | {"fixed_share": 0.5}]
         return create_mechanism(site.load(types, audit={"mechanism": request.param} | audit), seed)
 
     return create
+
+
+def learns(test):
+    return pytest.mark.parametrize("create", ["adaptive", "rma"], indirect=True)(test)
 
 
 def play(mechanism, cycles, cases=CASES, rates=RATES):
@@ -67,10 +74,11 @@ def test_plans_keep_to_minimums_cases_and_budget(create, rows, first_in_full, bu
         mechanism.observe(cycle, plan, {name: quota // 2 for name, quota in plan.items()})
 
 
+@pytest.mark.parametrize("create", ["adaptive", "rma", "uniform"], indirect=True)
 def test_the_seed_decides_the_plans(create):
     cases = {"a": 50, "b": 50, "c": 50}
-    assert play(create(), range(20), cases) == play(create(), range(20), cases)
-    assert play(create(), range(20), cases) != play(create(seed=8), range(20), cases)
+    plans = [play(create(seed=s), range(40), cases, dict.fromkeys("abc", 0.05)) for s in (7, 7, 8)]
+    assert plans[0] == plans[1] != plans[2]
 
 
 def test_a_restored_mechanism_plans_exactly_as_the_original(create):
@@ -124,3 +132,118 @@ def test_a_callers_mistake_is_refused_and_changes_nothing(create, mistake, compl
     with pytest.raises(ValueError, match=complaint):
         mistake(mechanism)
     assert mechanism.state() == before
+
+
+def mean_quota(plans, name):
+    return np.mean([plan[name] for plan in plans])
+
+
+def test_each_plan_has_a_reason_for_each_type(create):
+    mechanism = create()
+    play(mechanism, range(30))
+    mechanism.plan(30, {"a": 0, "b": 1, "c": 5000}, 300)
+    reasons = mechanism.reasons()
+    assert [reason.cap for reason in reasons.values()][:2] == ["no_cases", "cases"]
+    assert reasons["b"].rate > reasons["c"].rate
+    assert reasons["b"].worth == pytest.approx(reasons["b"].rate * 4500 - 10)
+    assert "every case is inspected" in str(reasons["b"])
+
+
+def test_state_stops_growing_at_the_learning_horizon(create):
+    mechanism, sizes = create(), []
+    for years in (range(2 * 365), range(2 * 365, 3650)):
+        play(mechanism, years)
+        sizes.append(len(json.dumps(mechanism.state(), allow_nan=False)))
+    assert sizes[1] < 1.1 * sizes[0]
+
+
+def test_a_budget_may_change_from_cycle_to_cycle(create):
+    mechanism = create()
+    for cycle, budget in enumerate([300, 35, 3000, 0, 120] * 4):
+        quotas = mechanism.plan(cycle, CASES, budget)
+        assert 15 * quotas["a"] + 10 * (quotas["b"] + quotas["c"]) <= max(budget, 35)
+        mechanism.observe(cycle, quotas, {"b": quotas["b"]})
+
+
+@learns
+@pytest.mark.parametrize(
+    "verdicts",
+    [
+        {},
+        {"verdict_delay": 14},
+        {"verdicts_lost": 0.5},
+        {"verdict_delay": 2, "investigation_delay": 30},
+    ],
+    ids=str,
+)
+def test_it_learns_from_late_partial_and_lost_verdicts(create, site, verdicts):
+    mechanism = create()
+    volumes, rates = np.array([[*CASES.values()]]), np.array([0.02, 0.6, 0.001])
+    scenario = world.Scenario(volumes, np.array([300]), rates, **verdicts)
+    played = world.play(mechanism, site.load(TYPES), scenario, seed=1)
+    assert played.history.quotas[-60:, 1].mean() > 22
+
+
+@learns
+def test_pending_inspections_are_not_taken_for_clean_ones(create):
+    """One type's verdicts stop coming, and it keeps the standing that it had earned."""
+    mechanism = create()
+    play(mechanism, range(200), rates=RATES | {"b": 0.6})
+    plans = []
+    for cycle in range(200, 240):
+        plans.append(mechanism.plan(cycle, CASES, 300))
+        mechanism.observe(cycle, plans[-1] | {"b": 0}, {})
+    assert mean_quota(plans, "b") > 20
+
+
+@learns
+def test_amended_verdicts_undo_what_the_first_ones_taught(create):
+    mechanism = create()
+    plans = play(mechanism, range(200), rates=RATES | {"b": 0.6})
+    for cycle, quotas in enumerate(plans):
+        mechanism.observe(cycle, quotas, {"c": quotas["c"]})
+    assert mean_quota([mechanism.plan(cycle, CASES, 300) for cycle in range(200, 210)], "c") > 20
+
+
+@learns
+def test_a_spell_with_no_cases_costs_a_type_nothing(create):
+    mechanism = create()
+    play(mechanism, range(200), rates=RATES | {"b": 0.6})
+    assert mean_quota(play(mechanism, range(200, 230), CASES | {"b": 0}), "b") == 0
+    assert mean_quota(play(mechanism, range(230, 240)), "b") > 20
+
+
+@learns
+@pytest.mark.parametrize(
+    "types",
+    [[case_type("new"), *TYPES], TYPES[1:], TYPES[::-1], [case_type("a", cost=5), *TYPES[1:]]],
+    ids=["added", "removed", "reordered", "repriced"],
+)
+def test_the_other_types_keep_their_learning_when_one_changes(create, types):
+    before, after = create(), create(types)
+    play(before, range(300), rates=RATES | {"b": 0.6})
+    after.restore(before.state())
+    cases = {kind["name"]: CASES.get(kind["name"], 20) for kind in types}
+    plans = [after.plan(cycle, cases, 300) for cycle in range(300, 320)]
+    assert mean_quota(plans, "b") > 5 * max(
+        mean_quota(plans, name) for name in {"a", "c"} & {*cases}
+    )
+
+
+@learns
+def test_a_new_price_applies_to_what_was_learnt(create):
+    before = create()
+    play(before, range(300), rates={"a": 0.3, "b": 0.6, "c": 0})
+    after = create([case_type("a", cost=15, loss_external=400_000), *TYPES[1:]])
+    after.restore(before.state())
+    assert mean_quota([after.plan(cycle, CASES, 300) for cycle in range(300, 310)], "a") > 13
+
+
+@learns
+def test_it_takes_over_what_another_mechanism_saw(create, site):
+    practice = [kind | {"fixed_quota": 8} for kind in TYPES]
+    before = create_mechanism(site.load(practice, audit={"mechanism": "fixed"}))
+    play(before, range(300), rates=RATES | {"b": 0.6})
+    after = create()
+    after.restore(before.state())
+    assert mean_quota([after.plan(cycle, CASES, 300) for cycle in range(300, 310)], "b") > 22

@@ -46,7 +46,7 @@ def test_events_become_inspections_and_verdicts_reach_the_mechanism(live):
     assert live.metric("last_cycle_cases", type="vip") == 30
     assert live.metric("last_cycle_quota", type="vip") == vips
     assert live.metric("pending_inspections") == len(inspections)
-    assert live.metric("estimated_regret") == 0
+    assert live.metric("estimated_regret", stat="value") == 0
 
     decisions = {"vip": "violation", "ordinary": "no_violation"}
     live.send("verdicts", [verdict(i, decisions[i["type"]], note="private") for i in inspections])
@@ -55,7 +55,9 @@ def test_events_become_inspections_and_verdicts_reach_the_mechanism(live):
     assert live.metric("pending_inspections") == 0
     # The best expert gives all but one of the ten inspections to the type that was all violations.
     ordinary = len(inspections) - vips
-    assert live.metric("estimated_regret") == (9 - vips) * 4490 + (ordinary - 1) * 10
+    assert live.metric("estimated_regret", stat="value") == (9 - vips) * 4490 + (ordinary - 1) * 10
+    assert live.metric("estimated_violation_rate", type="vip", stat="value") == 1
+    assert live.metric("realised_loss") == 10 * len(inspections) + 500 * vips
     assert 0 <= live.metric("scaled_regret") <= 1 < live.metric("scaled_regret_bound")
 
     live.send("events", [event(time=now(1))])
@@ -185,6 +187,15 @@ def test_aborted_records_are_not_audited_and_markers_do_not_stall_a_close(live):
     live.start()
     assert [inspection["user"] for inspection in live.inspections(1)] == ["kept"]
     assert live.metric("records_total") == 1
+
+
+def test_an_outside_report_arrives_by_topic(live):
+    live.site.replay([event()])
+    live.start()
+    live.send("outside-reports", [event(note="a complaint"), {"user": "u1"}])
+    live.await_metric("records_total", 2, kind="outside_report")
+    assert live.metric("realised_loss", part="outside") == 20_000
+    assert [report["drawn"] for report in live.site.export("outside-reports")] == [True]
 
 
 def test_only_a_replay_with_publish_is_published(live):
