@@ -41,7 +41,7 @@ def checks(kind: str, seed: int, cycles: int) -> list[Check]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hospitals", type=int, default=24, help="of each kind")
+    parser.add_argument("--hospitals", type=int, default=16, help="of each kind")
     seeds = range(parser.parse_args().hospitals)
     print("| figure | cycles | intervals | cover the truth | median width |\n" + "|---" * 5 + "|")
     for cycles in (90, 365):
