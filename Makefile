@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint broker demo-live bench bench-mechanisms schemas
+.PHONY: demo test faults lint broker demo-live bench bench-mechanisms schemas
 
 demo: .venv/.base
 	@$(BIN)/streamaudit demo
 
 test: .venv/.test
 	$(BIN)/pytest
+
+faults: .venv/.test
+	STREAMAUDIT_TEST_KILLS=$(or $(KILLS),200) STREAMAUDIT_TEST_SEED=$(or $(SEED),1) \
+		$(BIN)/pytest -q -rP --show-capture=no tests/faults -k random_faults
 
 lint: .venv/.lint
 	$(BIN)/ruff check

@@ -14,6 +14,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "scenario": ScenarioFile,
     "event": model.Event,
     "inspection": model.Inspection,
+    "head": model.Head,
     "verdict": model.Verdict,
     "outside-report": model.OutsideReport,
     "known-violation": model.KnownViolation,

@@ -23,8 +23,8 @@ from streamaudit.times import DateOrder
 from streamaudit.toml_file import Section, key_name, load_settings, suggestion
 
 DAY = timedelta(days=1)
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = r"^(\d{1,8})([smhdw])$"
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 366 * 86_400}
+_DURATION = r"^(\d{1,10})([smhdwy])$"
 
 
 def _duration(value: object) -> timedelta:
@@ -32,9 +32,15 @@ def _duration(value: object) -> timedelta:
     if not match:
         raise ValueError('should be a duration in quotes, such as "10s", "15m", "2h", "1d" or "1w"')
     seconds = int(match[1]) * _UNIT_SECONDS[match[2]]
-    if seconds > 366 * DAY.total_seconds():
-        raise ValueError("should be at most a year")
+    if seconds > 100 * _UNIT_SECONDS["y"]:
+        raise ValueError("should be at most 100 years")
     return timedelta(seconds=seconds)
+
+
+def _within_a_year(duration: timedelta) -> timedelta:
+    if duration > 366 * DAY:
+        raise ValueError("should be at most a year")
+    return duration
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -80,15 +86,15 @@ Date = Annotated[date, BeforeValidator(_date)]
 Count = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 Address = Annotated[str, AfterValidator(_address)]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
-TablePath = Annotated[Path, AfterValidator(_beside_config)]
+SettingPath = Annotated[Path, AfterValidator(_beside_config)]
 
 
 class CycleSettings(Section):
-    length: Duration = DAY
+    length: Annotated[Duration, AfterValidator(_within_a_year)] = DAY
     """The length of an audit cycle. Days and weeks follow the local calendar."""
     timezone: str = "UTC"
     """The calendar's zone, and that of any time that has none."""
-    grace: Duration | None = None
+    grace: Annotated[Duration, AfterValidator(_within_a_year)] | None = None
     """How long after its end a cycle waits for stragglers."""
 
     @field_validator("length")
@@ -140,9 +146,9 @@ class AuditSettings(Section):
 
 
 class DirectorySettings(Section):
-    staff: TablePath | None = None
+    staff: SettingPath | None = None
     """A table of users, with an `id` column."""
-    patients: TablePath | None = None
+    patients: SettingPath | None = None
     """A table of patients, with an `id` column."""
 
 
@@ -202,6 +208,41 @@ class CaseType(Section):
         return self
 
 
+class Hold(Section):
+    """A legal hold. It keeps each cycle that meets all of the conditions that it gives."""
+
+    name: str
+    since: Date | None = None
+    until: Date | None = None
+    """That day included."""
+    user: str | None = None
+    patient: str | None = None
+
+
+class RetentionSettings(Section):
+    events: Duration | None = None
+    """How long events, cases and rejects are kept. By default, for ever."""
+    holds: tuple[Hold, ...] = ()
+
+
+class TlsSettings(Section):
+    ca_file: SettingPath | None = None
+    """The authorities to trust, in PEM. By default, the system's."""
+    cert_file: SettingPath | None = None
+    """This client's certificate, for mutual TLS."""
+    key_file: SettingPath | None = None
+    """Its private key, unless `cert_file` holds that too."""
+    key_password_file: SettingPath | None = None
+    """The key's password, if it has one. Or set STREAMAUDIT_KAFKA_KEY_PASSWORD."""
+
+
+class SaslSettings(Section):
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+    username: str
+    password_file: SettingPath | None = None
+    """Or set STREAMAUDIT_KAFKA_PASSWORD."""
+
+
 class KafkaSettings(Section):
     bootstrap_servers: tuple[Address, ...] = Field(("127.0.0.1:9092",), min_length=1)
     topic_prefix: Topic = "streamaudit"
@@ -210,6 +251,10 @@ class KafkaSettings(Section):
     inspections_topic: Topic | None = None
     verdicts_topic: Topic | None = None
     outside_reports_topic: Topic | None = None
+    heads_topic: Topic | None = None
+    tls: TlsSettings | None = None
+    """Present, even if empty, to use TLS."""
+    sasl: SaslSettings | None = None
     group_id: Topic | None = None
     """The consumer group under which lag monitors see progress. By default, the prefix."""
 
@@ -241,6 +286,7 @@ class Config(Section):
     directory: DirectorySettings = DirectorySettings()
     input: InputSettings = InputSettings()
     types: tuple[CaseType, ...] = Field(min_length=1, max_length=200)
+    retention: RetentionSettings = RetentionSettings()
     kafka: KafkaSettings = KafkaSettings()
     http: HttpSettings = HttpSettings()
 
@@ -271,6 +317,13 @@ class Config(Section):
                 f"{self.type_key(len(names) - 1, 'when')}: the last type takes everything else, "
                 "so it has no condition; add a type after it"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _cycles_outlast_their_close(self) -> Self:
+        kept = self.retention.events
+        if kept is not None and kept < self.cycle.length + self.cycle.wait:
+            raise ValueError("retention.events: should be at least a cycle's length plus its grace")
         return self
 
     @model_validator(mode="after")

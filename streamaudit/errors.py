@@ -1,5 +1,7 @@
 """Errors whose message is written for the user: what is wrong, where, and what to do."""
 
+import traceback
+
 
 class StreamauditError(Exception):
     """The work could not be done. The command exits with 1."""
@@ -23,3 +25,21 @@ class RecordError(Exception):
         super().__init__(detail)
         self.reason = reason
         self.detail = detail
+
+
+def exit_status(error: Exception) -> int:
+    return 2 if isinstance(error, ConfigError) else 1
+
+
+def describe(error: Exception) -> str:
+    """A line that is safe to log."""
+    if isinstance(error, StreamauditError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    # A library's message may quote patient data, so only its type and place are shown.
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"unexpected {type(error).__name__} in {frame.name}; "
+        "set STREAMAUDIT_DEBUG=1 for details, which may hold patient data"
+    )

@@ -133,6 +133,27 @@ class Inspection(Message):
     event_count: int = Field(ge=1)
 
 
+class Planned(Message):
+    cases: int
+    quota: int
+
+
+class Head(Message):
+    """The journal's head at a close, with what a restored state needs to repeat that close."""
+
+    seq: int
+    """The number of rows in the journal."""
+    head: str
+    """The digest that covers them all."""
+    cycle: AwareDatetime
+    budget: float
+    types: dict[str, Planned]
+    offsets: list[tuple[str, int, int]]
+    """The cut: each topic and partition, and the next offset to read there."""
+    seal: str = ""
+    """A keyed digest of the other fields."""
+
+
 class Verdict(Message):
     """An auditor's decision on an inspection."""
 

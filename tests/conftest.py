@@ -1,12 +1,13 @@
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from broker import local_broker, missing_program
 from hypothesis import settings
 
-pytest.register_assert_rewrite("support", "live")
+pytest.register_assert_rewrite("support", "live", "trial", "recomputation")
 
+from live import Live  # noqa: E402
 from support import Site, require  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,6 +22,12 @@ def site(tmp_path):
 @pytest.fixture
 def other_site(tmp_path):
     return Site(tmp_path / "other")
+
+
+@pytest.fixture
+def live(site, kafka):
+    with closing(Live(site, kafka)) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

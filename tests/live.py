@@ -1,17 +1,31 @@
 """A daemon in a process of its own, and the clients that talk to it through the broker."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import uuid
+from datetime import UTC, datetime, timedelta
+from threading import Thread
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from broker import free_port
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
-from support import eventually
+from support import eventually, json_lines
+
+SHORT = {"length": "2s", "grace": "1s"}
+
+
+def now(seconds=0):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+
+
+def as_published(site):
+    inspections = sorted(site.export("inspections"), key=lambda inspection: inspection["id"])
+    return [{k: v for k, v in i.items() if k not in ("verdict", "simulated")} for i in inspections]
 
 
 class Live:
@@ -20,6 +34,7 @@ class Live:
         self.prefix = f"test-{uuid.uuid4().hex[:12]}"
         self.listen = f"127.0.0.1:{free_port()}"
         self.log = site.folder / "daemon.log"
+        self.log.touch()
         self.process = None
         self.admin = KafkaAdminClient(bootstrap_servers=address)
         self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5)
@@ -69,18 +84,38 @@ class Live:
 
         return eventually(published)
 
-    def launch(self, command=(sys.executable, "-m", "streamaudit"), env=None):
-        with self.log.open("ab") as log:
-            arguments = [*command, "run", *map(str, self.site.options)]
-            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, env=env)
+    def launch(self, *flags, program=("-m", "streamaudit"), env=None):
+        arguments = [sys.executable, *program, "run", *self.site.options, *flags]
+        self.process = subprocess.Popen(
+            arguments,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | (env or {}),
+        )
+        # Through a pipe, so that the log outlasts a simulated full disk.
+        self._copier = Thread(target=self._copy_log, args=(self.process.stdout,))
+        self._copier.start()
 
-    def start(self, **options):
-        self.launch(**options)
+    def _copy_log(self, output):
+        with output, self.log.open("ab", buffering=0) as log:
+            log.writelines(output)
+
+    def start(self, *flags, **options):
+        self.launch(*flags, **options)
         eventually(lambda: self.get("/-/ready")[0] == 200)
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
-        return self.process.wait(60)
+        return self.wait()
+
+    def wait(self):
+        status = self.process.wait(60)
+        self._copier.join()
+        return status
+
+    def logged(self, words):
+        """The log's entries whose message has the words."""
+        return [entry for entry in json_lines(self.log.read_text()) if words in entry["message"]]
 
     def get(self, path):
         assert self.process.poll() is None, self.log.read_text()
@@ -109,8 +144,7 @@ class Live:
 
     def close(self):
         if self.process:
-            self.process.kill()
-            self.process.wait()
+            self.stop(signal.SIGKILL)
             print(self.log.read_text())
         self.producer.close(timeout=5)
         self.admin.close()

@@ -78,6 +78,7 @@ def running_daemon(folder: Path, address: str) -> Iterator[tuple[Config, subproc
         "-m",
         "streamaudit",
         "run",
+        "--log-format=text",
         "--config",
         path,
         "--state",

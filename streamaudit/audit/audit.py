@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -12,7 +12,7 @@ from streamaudit.audit.classifiers import Classifiers
 from streamaudit.audit.engine import Engine
 from streamaudit.config import Config
 from streamaudit.errors import ConfigError
-from streamaudit.formats.messages import Reading
+from streamaudit.formats.messages import EARLIEST_EVENT, Reading
 from streamaudit.mechanisms.experts import ExpertGrid
 from streamaudit.store import tables
 from streamaudit.store.key import Key
@@ -37,7 +37,10 @@ class Audit:
     clock: Clock
 
     def reading(self) -> Reading:
-        return Reading.of(self.config, self.clock())
+        now, kept = self.clock(), self.config.retention.events
+        with self.state.read() as ledger:
+            limits = [EARLIEST_EVENT, ledger.time("erased_until"), now - kept if kept else None]
+        return replace(Reading.of(self.config, now), kept_since=max(filter(None, limits)))
 
 
 @contextmanager

@@ -54,6 +54,10 @@ class Doubts:
                 yield f"{events:,} events {what}"
 
 
+def count_types(cases: pa.Table) -> Counter[str]:
+    return Counter({n["values"]: n["counts"] for n in cases["type"].value_counts().to_pylist()})
+
+
 class Classifier:
     """The configuration's types, bound to one reading of the directory."""
 
@@ -97,10 +101,11 @@ class Classifier:
     def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
         """The cases of one cycle's events. A case has the first type that any of its events has."""
         engine, typed = self._engine, self._typed(keep="user, patient, time")
-        statement = "CREATE OR REPLACE TABLE typed AS"
+        engine.execute(
+            f"CREATE OR REPLACE TABLE typed AS {typed}", events=self.schema.empty_table()
+        )
         for events in parts:
-            engine.execute(f"{statement} {typed}", events=events)
-            statement = "INSERT INTO typed"
+            engine.execute(f"INSERT INTO typed {typed}", events=events)
         cases = engine.query("""
             SELECT "user", patient, min(rank) AS type, count(*) AS event_count, min(time)
             FROM typed GROUP BY "user", patient

@@ -17,6 +17,8 @@ class Classifiers:
     def __init__(self, config: Config, reading: Reading, scratch: Path) -> None:
         self._config, self._reading, self._scratch = config, reading, scratch
         self._stamps = self._read_stamps()
+        self.stale = False
+        """Whether the files have changed and cannot be read."""
         self._load()
 
     def current(self) -> Classifier:
@@ -27,7 +29,8 @@ class Classifiers:
             try:
                 self._load()
             except ConfigError as error:
-                log.error("keeping the directory as it was last read: %s", error)
+                self.stale = True
+                log.error("keeping the directory as it was last read", extra={"cause": str(error)})
         return self._current
 
     def archived(self, archive: Archive) -> dict[str, ArchivedFile]:
@@ -43,6 +46,7 @@ class Classifiers:
             self._config, self._reading, self._scratch / secrets.token_hex(8)
         )
         self._archived: dict[str, ArchivedFile] = {}
+        self.stale = False
 
     def _read_stamps(self) -> list[tuple[int, int, int]]:
         stats = [path.stat() for _, path in self._config.directory if path and path.exists()]

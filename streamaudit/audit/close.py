@@ -1,25 +1,26 @@
 """Closes a cycle: its events become cases, the mechanism plans, and the key draws."""
 
-import hashlib
-import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.cases import Doubts
+from streamaudit.audit.cases import Doubts, count_types
+from streamaudit.audit.configurations import journal_config
 from streamaudit.audit.draw import DRAW_VERSION, draw, inspection_id
 from streamaudit.audit.filing import Filing, shelf
 from streamaudit.audit.learning import informed_mechanism
 from streamaudit.audit.outside_reports import match_closed_cycle
+from streamaudit.audit.published import Published, sealed
 from streamaudit.mechanisms.loss import fits
 from streamaudit.mechanisms.reasons import Reason
-from streamaudit.model import Inspection
-from streamaudit.store import tables
+from streamaudit.model import Head, Inspection, Planned
+from streamaudit.store import journal, tables
 from streamaudit.store.archive import ArchivedFile
 from streamaudit.store.ledger import Ledger
 
@@ -33,17 +34,19 @@ class Close:
     cycle: Cycle
     budget: float
     over_budget: bool
+    events: int
     cases: Counter[str]
     quotas: dict[str, int]
     reasons: dict[str, Reason]
     inspections: list[Inspection]
-    first_times: list[datetime]
-    """When each inspection's case began, which for a carried one is before its cycle."""
+    first_times: dict[str, datetime]
+    """By id: when an inspection's case began, which for a carried one is before its cycle."""
     doubts: Doubts
     mechanism: dict[str, Any]
     last_verdict: int
     cases_file: ArchivedFile
     directory: dict[str, ArchivedFile]
+    published: Published | None
 
 
 def latest_closable(audit: Audit) -> datetime:
@@ -64,7 +67,7 @@ def open_cycles(audit: Audit, until: datetime | None = None) -> list[Cycle]:
         return [audit.calendar.cycle(number) for number in numbers]
 
 
-def prepare_close(audit: Audit, cycle: Cycle) -> Close:
+def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None) -> Close:
     """The caller has read the input up to a cut taken after the cycle's end plus grace."""
     config, archive, segments = audit.config, audit.state.archive, tables.segments.c
     with audit.state.read() as ledger:
@@ -76,55 +79,70 @@ def prepare_close(audit: Audit, cycle: Cycle) -> Close:
 
     classifier = audit.classifiers.current()
     cases, doubts = classifier.group(archive.parts(names, classifier.schema))
-    counts = Counter({n["values"]: n["counts"] for n in cases["type"].value_counts().to_pylist()})
+    counts = count_types(cases)
     budget = config.audit.budget_on(cycle.start.astimezone(audit.calendar.zone).date())
+    if published:
+        counts = Counter({name: planned.cases for name, planned in published.plan().items()})
+        budget = published.heads[0].budget if published.heads else budget
     quotas = mechanism.plan(cycle.number, counts, budget)
-    drawn = draw(cases, quotas, audit.key, cycle, audit.engine).to_pylist()
+    if published:
+        quotas = dict.fromkeys(quotas, 0) | {n: plan.quota for n, plan in published.plan().items()}
+        mechanism.overrule(quotas)
+
+    drawn = {
+        inspection_id(audit.key, cycle, case["user"], case["patient"]): case
+        for case in draw(cases, quotas, audit.key, cycle, audit.engine).to_pylist()
+    }
     inspections = [
         Inspection(
-            id=inspection_id(audit.key, cycle, case["user"], case["patient"]),
+            id=name,
             cycle=cycle.start.astimezone(audit.calendar.zone),
             probability=quotas[case["type"]] / counts[case["type"]],
-            **{name: case[name] for name in ("type", "user", "patient", "event_count")},
+            **{field: case[field] for field in ("type", "user", "patient", "event_count")},
         )
-        for case in drawn
+        for name, case in drawn.items()
     ]
+    if published:
+        inspections = published.completed_by(inspections)
     return Close(
         cycle=cycle,
         budget=budget,
         over_budget=not fits(sum(quotas[t.name] * t.cost for t in config.types), budget),
+        events=pc.sum(cases["event_count"]).as_py() or 0,
         cases=counts,
         quotas=quotas,
         reasons=mechanism.reasons(),
         inspections=inspections,
-        first_times=[case["first_time"] for case in drawn],
+        first_times={name: case["first_time"] for name, case in drawn.items()},
         doubts=doubts,
         mechanism=mechanism.state(),
         last_verdict=last_verdict,
         cases_file=archive.write(f"cases/{shelf(cycle)}", cases),
         directory=audit.classifiers.archived(archive),
+        published=published,
     )
 
 
 def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> None:
     """Within one transaction, so that a cycle is drawn once or not at all."""
     config, cycle, doubts = audit.config, close.cycle, close.doubts
-    settings = config.model_dump(mode="json", exclude={"kafka", "http"}, exclude_none=True)
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    ledger.add_new(tables.configurations, [{"digest": digest, "settings": settings}])
+    offsets = [(*partition, offset) for partition, offset in sorted(ledger.offsets().items())]
+    ledger.add_files([close.cases_file, *close.directory.values()])
     row = vars(cycle) | {
         "closed_at": audit.clock(),
         "budget": close.budget,
         "over_budget": close.over_budget,
         "mechanism": config.audit.mechanism,
-        "configuration": digest,
-        "directory": {setting: vars(file) for setting, file in close.directory.items()},
-        "offsets": [[*partition, offset] for partition, offset in sorted(ledger.offsets().items())],
+        "configuration": journal_config(audit, ledger),
+        "directory": {setting: file.name for setting, file in close.directory.items()},
+        "offsets": offsets,
         "draw_version": DRAW_VERSION,
         "last_verdict": close.last_verdict,
         "planned_for": cycle.end + config.cycle.wait,
         "cases_file": close.cases_file.name,
-        "cases_sha256": close.cases_file.sha256,
+        "mechanism_digest": journal.data_digest(audit.key, "mechanism state", close.mechanism),
+        "lost_heads": [head.head for head in close.published.heads] if close.published else None,
+        "events": close.events,
         "unknown_types": doubts.unknown_types,
         "unknown_users": doubts.unknown_users,
         "unknown_patients": doubts.unknown_patients,
@@ -142,15 +160,28 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         ],
     )
     ledger.add(tables.inspections, [vars(i) | {"cycle": cycle.number} for i in close.inspections])
-    if publish:
-        ledger.set_fact("published", True)
-        ledger.add(
-            tables.outbox,
-            [
-                {"kind": "inspections", "key": inspection.id, "value": inspection.model_dump_json()}
-                for inspection in close.inspections
-            ],
-        )
     match_closed_cycle(audit, ledger, cycle)
     ledger.set_fact("mechanism", close.mechanism)
-    ledger.close_until(cycle.end)
+    ledger.advance("closed_until", cycle.end)
+    if publish:
+        _publish(audit, ledger, close, offsets)
+
+
+def _publish(
+    audit: Audit, ledger: Ledger, close: Close, offsets: list[tuple[str, int, int]]
+) -> None:
+    seq, digest = ledger.head()
+    head = Head(
+        seq=seq,
+        head=digest,
+        cycle=close.cycle.start.astimezone(audit.calendar.zone),
+        budget=close.budget,
+        types={name: Planned(cases=close.cases[name], quota=n) for name, n in close.quotas.items()},
+        offsets=offsets,
+    )
+    # One key keeps all the heads in one partition, and so in order.
+    ledger.add_to_outbox("heads", {"head": sealed(head, audit.key).model_dump_json()})
+    sent = {inspection.id for inspection in close.published.inspections} if close.published else {}
+    unsent = {i.id: i.model_dump_json() for i in close.inspections if i.id not in sent}
+    ledger.add_to_outbox("inspections", unsent)
+    ledger.set_fact("published", True)

@@ -16,6 +16,7 @@ from streamaudit.audit.cases import CASE_SCHEMA
 from streamaudit.audit.engine import numbered
 from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.store import tables
+from streamaudit.store.archive import ArchivedFile
 from streamaudit.store.ledger import Ledger
 from streamaudit.times import from_micros
 
@@ -30,10 +31,9 @@ class Filing(StrEnum):
 
 @dataclass(frozen=True)
 class Segment:
-    """A row of the ledger's `segments`."""
+    """New events of one cycle, on disk but not yet in the ledger."""
 
-    name: str
-    sha256: str
+    file: ArchivedFile
     events: int
     first_time: datetime
     last_time: datetime
@@ -62,7 +62,7 @@ def new_events(
         segments.home_cycle == home.number, segments.last_time >= first, segments.first_time <= last
     )
     names = [*ledger.select(overlapping).scalars()]
-    names += [s.name for s in unlisted if s.last_time >= first and s.first_time <= last]
+    names += [s.file.name for s in unlisted if s.last_time >= first and s.first_time <= last]
 
     events = _without_repeats(audit, events)
     for stored in audit.state.archive.parts(names, EVENT_SCHEMA):
@@ -96,9 +96,7 @@ def write_segment(
 ) -> Segment:
     file = audit.state.archive.write(f"events/{shelf(cycle)}", events)
     first, last = time_span(events)
-    return Segment(
-        file.name, file.sha256, len(events), first, last, home.number, cycle.number, filing
-    )
+    return Segment(file, len(events), first, last, home.number, cycle.number, filing)
 
 
 def shelf(cycle: Cycle) -> str:

@@ -76,11 +76,14 @@ class Intake:
                     on_progress(done, len(cycles))
         except BaseException:
             for segment in self._segments:
-                self._audit.state.archive.discard(segment.name)
+                self._audit.state.archive.remove(segment.file.name)
             raise
 
     def commit(self, ledger: Ledger) -> Outcomes:
-        ledger.add(tables.segments, [vars(segment) for segment in self._segments])
+        ledger.add_files([segment.file for segment in self._segments])
+        ledger.add(tables.segments, [vars(s) | {"name": s.file.name} for s in self._segments])
+        if self._segments:
+            ledger.advance("last_event_stored", self._audit.clock())
         for rejects in self._rejects.parts(None):
             for some in rejects.to_batches(10_000):
                 keep_rejects(self._audit, ledger, some.to_pylist())

@@ -56,7 +56,7 @@ def match_closed_cycle(audit: Audit, ledger: Ledger, cycle: Cycle) -> None:
     if not waiting:
         return
     names = ledger.select(sa.select(cycles.cases_file).where(cycles.number == cycle.number))
-    cases = audit.state.archive.read(names.scalars().all(), CASE_SCHEMA)
+    cases = audit.state.archive.read([*ledger.kept_files(names.scalars().all())], CASE_SCHEMA)
     cases = cases.filter(pc.field("user").isin([report.user for report in waiting]))
     by_pair = {(case["user"], case["patient"]): case for case in cases.to_pylist()}
     for report in waiting:

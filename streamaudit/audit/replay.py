@@ -21,6 +21,7 @@ from streamaudit.audit.close import (
 from streamaudit.audit.intake import Intake, Outcomes
 from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
+from streamaudit.audit.retention import apply_retention
 from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, findings, record_verdicts, take_verdicts
 from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import Batch, Reject
@@ -84,6 +85,7 @@ class Replay:
             summary.outside_reports = take_outside_reports(audit, ledger, reports)
         self._reject(audit, "outside_report", self.outside_reports.rejects, summary)
 
+        apply_retention(audit)
         summary.cycles_open = len(open_cycles(audit))
         with audit.state.read() as ledger:
             verdicts = tables.verdicts.c
@@ -156,7 +158,8 @@ class Replay:
         self, audit: Audit, close: Close, known: set[tuple[int, str, str]]
     ) -> list[Verdict]:
         verdicts = []
-        for inspection, first_time in zip(close.inspections, close.first_times, strict=True):
+        for inspection in close.inspections:
+            first_time = close.first_times[inspection.id]
             cycles = {close.cycle.number, audit.calendar.cycle_at(first_time).number}
             listed = any((cycle, inspection.user, inspection.patient) in known for cycle in cycles)
             verdicts.append(

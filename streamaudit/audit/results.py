@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.verdicts import findings, standing_verdict
-from streamaudit.config import Config
 from streamaudit.mechanisms.history import History
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
@@ -24,13 +23,6 @@ class RealisedLoss:
     found: float
     outside: float
     """Reported cases, each once, unless the audit has found that violation too."""
-
-
-def config_of(ledger: Ledger, digest: str) -> Config:
-    """The configuration under which a cycle closed."""
-    stored = tables.configurations.c
-    settings = ledger.select(sa.select(stored.settings).where(stored.digest == digest))
-    return Config.model_validate(settings.scalar_one())
 
 
 def load_history(

@@ -2,13 +2,12 @@
 
 import os
 import sys
-import traceback
 from typing import Any
 
 import click
 
-from streamaudit.cli import configure, demo, export, replay, report, run
-from streamaudit.errors import ConfigError, StreamauditError
+from streamaudit.cli import configure, demo, evidence, export, replay, report, run
+from streamaudit.errors import describe, exit_status
 
 
 class _Commands(click.Group):
@@ -18,8 +17,8 @@ class _Commands(click.Group):
         except Exception as error:
             if os.environ.get("STREAMAUDIT_DEBUG"):
                 raise
-            click.echo(f"error: {_describe(error)}", err=True)
-            sys.exit(2 if isinstance(error, ConfigError) else 1)
+            click.echo(f"error: {describe(error)}", err=True)
+            sys.exit(exit_status(error))
 
 
 @click.group(
@@ -33,6 +32,9 @@ class _Commands(click.Group):
         run.run,
         report.report,
         report.simulate,
+        evidence.verify,
+        evidence.backup,
+        run.submit,
         export.export,
         export.convert,
     ],
@@ -43,16 +45,3 @@ class _Commands(click.Group):
 @click.version_option(package_name="streamaudit")
 def main() -> None:
     """Decide which accesses to patient records the auditors should review."""
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, StreamauditError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    # A library's message may quote patient data, so only its type and place are shown.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return (
-        f"unexpected {type(error).__name__} in {frame.name}; "
-        "set STREAMAUDIT_DEBUG=1 for details, which may hold patient data"
-    )

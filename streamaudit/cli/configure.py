@@ -30,11 +30,17 @@ def check_config(config_path: Path) -> None:
     from streamaudit.formats.messages import Reading
     from streamaudit.mechanisms.advice import warnings
     from streamaudit.mechanisms.experts import ExpertGrid
+    from streamaudit.stream.connection import client_settings
 
     config = load_config(config_path)
     ExpertGrid.of(config)  # regret is measured on it, whatever the mechanism
     classifier = Classifier(config, Reading.of(config, wall_clock()))
-    for warning in warnings(config):
+    client_settings(config.kafka)  # reads the certificates and secrets
+    unsafe = ["kafka.sasl: without kafka.tls, patient data crosses the network unencrypted"]
+    for warning in [
+        *warnings(config),
+        *(unsafe if config.kafka.sasl and not config.kafka.tls else []),
+    ]:
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"{config_path} is valid.")
     click.echo(

@@ -63,7 +63,7 @@ def demo(out: Path, days: int, seed: int) -> None:
         key = Key(hashlib.sha256(f"demo {seed}".encode()).digest())  # so that a run can be repeated
         with open_audit(config, out / "state", key) as audit:
             replay = Replay(known_violations=known, on_progress=terminal.progress)
-            summary = replay.run(audit, terminal.read_events(files.events, reading))
+            summary = replay.run(audit, terminal.open_events(files.events)(reading))
             comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
             with audit.state.read() as ledger:
                 write_report(assess(ledger), out / "report.html")

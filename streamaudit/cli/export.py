@@ -12,7 +12,17 @@ from streamaudit.cli import options
 @click.argument(
     "what",
     type=click.Choice(
-        ["events", "cycles", "inspections", "verdicts", "outside-reports", "rejects"]
+        [
+            "events",
+            "cycles",
+            "inspections",
+            "verdicts",
+            "outside-reports",
+            "rejects",
+            "cuts",
+            "gaps",
+            "configurations",
+        ]
     ),
 )
 @options.state
@@ -25,7 +35,12 @@ from streamaudit.cli import options
     help="JSON Lines, or a table for a spreadsheet.",
 )
 @click.option("--with-cycle", is_flag=True, help="For events: add where each one is filed.")
-def export(what: str, folder: Path, form: str, with_cycle: bool) -> None:
+@click.option(
+    "--records",
+    type=click.Choice(["event", "verdict", "outside_report"]),
+    help="For rejects: write only the records of this kind, as they came.",
+)
+def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | None) -> None:
     """Write part of a state to standard output."""
     from streamaudit.reports import export
     from streamaudit.reports.writers import write_csv, write_json_lines
@@ -33,9 +48,16 @@ def export(what: str, folder: Path, form: str, with_cycle: bool) -> None:
 
     if with_cycle and what != "events":
         raise click.UsageError("--with-cycle goes only with `export events`")
+    if records and what != "rejects":
+        raise click.UsageError("--records goes only with `export rejects`")
     with open_state(folder) as state, state.read() as ledger:
         if ledger.fact("simulated"):
             click.echo("note: the verdicts in this state are simulated", err=True)
+        if records:
+            sys.stdout.buffer.writelines(
+                r + b"\n" for r in export.rejected_records(ledger, records)
+            )
+            return
         if what == "events":
             rows = export.events(ledger, state.archive, with_cycle=with_cycle)
         else:
@@ -73,7 +95,7 @@ def convert(paths: tuple[Path, ...], config_path: Path | None) -> None:
     reading = Reading.of(load_config(config_path), now) if config_path else Reading(now)
     events = skipped = 0
     with Terminal(bars=not sys.stdout.isatty()) as terminal:
-        for batch in terminal.read_events(paths, reading):
+        for batch in terminal.open_events(paths)(reading):
             write_json_lines(to_messages(batch.events), sys.stdout.buffer)
             terminal.rejects(batch.rejects, most=None)  # there is no state to keep them
             events += len(batch.events)

@@ -1,6 +1,8 @@
 """`replay`."""
 
 import json
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +32,10 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Violations (time, user, patient) that came to light elsewhere.",
 )
+@click.option("--topic", metavar="NAME", help="Read the events from this topic, instead of files.")
+@click.option(
+    "--since", metavar="TIME", help="With --topic: start with the cycle that holds this time."
+)
 @click.option("--until", metavar="TIME", help="Close only the cycles that end by this time.")
 @click.option("--accept-late", is_flag=True, help="Take events more than seven cycles late.")
 @click.option("--publish", is_flag=True, help="Let the daemon publish these inspections.")
@@ -42,6 +48,8 @@ def replay(
     verdicts: Path | None,
     known_violations: Path | None,
     outside_reports: Path | None,
+    topic: str | None,
+    since: str | None,
     until: str | None,
     accept_late: bool,
     publish: bool,
@@ -49,6 +57,7 @@ def replay(
 ) -> None:
     """Audit historical logs, adding to the state."""
     from streamaudit.audit.audit import open_audit, wall_clock
+    from streamaudit.audit.calendar import Calendar
     from streamaudit.audit.replay import Replay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
@@ -58,10 +67,15 @@ def replay(
     from streamaudit.model import KnownViolation, OutsideReport, Verdict
     from streamaudit.store.key import Key
 
-    if not (paths or verdicts or outside_reports or until):
-        raise click.UsageError("give a FILE of events, --verdicts, --outside-reports or --until")
+    if not (paths or topic or verdicts or outside_reports or until):
+        raise click.UsageError(
+            "give a FILE of events, --topic, --verdicts, --outside-reports or --until"
+        )
+    if (topic and paths) or (since and not topic):
+        raise click.UsageError("--topic takes the place of FILE, and --since goes only with it")
     config = load_config(config_path)
     reading = Reading.of(config, wall_clock())
+    first = options.time("--since", since, reading.zone, reading.date_order)
     last = options.time("--until", until, reading.zone, reading.date_order)
     key = Key.read(key_file) if key_file else None
 
@@ -69,7 +83,7 @@ def replay(
         return read_messages(TextFile(path), model, reading) if path else Messages()
 
     with Terminal() as terminal:
-        batches = terminal.read_events(paths, reading)
+        read = terminal.open_events(paths)
         job = Replay(
             verdicts=messages(verdicts, Verdict),
             known_violations=messages(known_violations, KnownViolation)
@@ -82,8 +96,18 @@ def replay(
             on_progress=terminal.progress,
             on_rejects=terminal.rejects,
         )
-        with open_audit(config, folder, key) as audit:
-            summary = job.run(audit, batches)
+        with ExitStack() as stack:
+            if topic:
+                from streamaudit.stream.cluster import connect
+                from streamaudit.stream.records import events_between
+
+                cluster = stack.enter_context(connect(config.kafka))
+                cluster.describe([topic])
+                calendar = Calendar(config.cycle.length, config.cycle.zone)
+                start = calendar.cycle_at(first).start if first else None
+                read = partial(events_between, cluster, topic, start, last)
+            audit = stack.enter_context(open_audit(config, folder, key))
+            summary = job.run(audit, read(audit.reading()))
     for warning in summary.warnings():
         terminal.say(f"warning: {warning}")
     if summary.rejected:

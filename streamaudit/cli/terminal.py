@@ -1,8 +1,7 @@
 """What commands show: progress, warnings and rejects on standard error, and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeE
 from rich.table import Table
 
 from streamaudit.formats.batch import Batch, Reject
-from streamaudit.formats.files import read_events
+from streamaudit.formats.files import event_reader
 from streamaudit.formats.messages import Reading
 from streamaudit.formats.text_file import TextFile
 
@@ -60,8 +59,8 @@ class Terminal:
             self.say(f"rejected: {reject}")
         self.rejected += len(rejects)
 
-    def read_events(self, paths: Sequence[Path], reading: Reading) -> Iterator[Batch]:
-        """Every file is opened and recognised now, and then they are read in turn."""
+    def open_events(self, paths: Sequence[Path]) -> Callable[[Reading], Iterator[Batch]]:
+        """Open and recognise every file now. The result reads them in turn."""
         read_bytes = [0] * len(paths)
         total = 0
 
@@ -74,7 +73,8 @@ class Terminal:
         for file in files:
             if not any(line.strip() for line in file.head):  # as a failed export leaves it
                 self.say(f"warning: {file.path} is empty")
-        return chain.from_iterable([read_events(file, reading) for file in files])
+        readers = [event_reader(file) for file in files]
+        return lambda reading: (batch for read in readers for batch in read(reading))
 
 
 def print_table(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamaudit.formats.batch import EVENT_SCHEMA, Rows
-from streamaudit.formats.messages import EARLIEST_EVENT, Reading
+from streamaudit.formats.messages import Reading
 from streamaudit.model import FALSE_WORDS, MAX_ID_LENGTH, PADDING, TRUE_WORDS
 from streamaudit.times import MICROSECOND, from_micros
 
@@ -45,7 +45,7 @@ def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Ta
 
     right = pc.is_in(flags, pa.array(TRUE_WORDS + FALSE_WORDS))
     for check in (
-        pc.greater_equal(fields["time"], pa.scalar(EARLIEST_EVENT, _TIME)),
+        pc.greater_equal(fields["time"], pa.scalar(reading.kept_since, _TIME)),
         pc.less_equal(fields["time"], pa.scalar(reading.latest_event, _TIME)),
         _is_id(fields["user"]),
         _is_id(fields["patient"]),

@@ -1,7 +1,7 @@
 """Tells a file's format from its content, and reads it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
@@ -18,15 +18,15 @@ from streamaudit.formats.text_file import MAX_RECORD_BYTES, Lines, TextFile
 from streamaudit.parallel import map_ahead
 
 
-def read_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
-    """The file's events, in batches. A file of no known format fails at once, before the first."""
+def event_reader(file: TextFile) -> Callable[[Reading], Iterator[Batch]]:
+    """What reads the file's events in batches. A file of no known format fails here, at once."""
     match _layout(file):
         case "document":
-            return _document_events(file, reading)
+            return partial(_document_events, file)
         case "lines":
-            return map_ahead(partial(_decode_lines, file, reading), file.blocks())
+            return lambda reading: map_ahead(partial(_decode_lines, file, reading), file.blocks())
         case "table":
-            return csv_events.read_table(Table(file, csv_events.REQUIRED_COLUMNS), reading)
+            return partial(csv_events.read_table, Table(file, csv_events.REQUIRED_COLUMNS))
 
 
 def read_messages(file: TextFile, model: type[M], reading: Reading) -> Messages[M]:

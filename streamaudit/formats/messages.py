@@ -26,6 +26,8 @@ class Reading:
     now: datetime
     zone: tzinfo = UTC
     date_order: DateOrder | None = None
+    kept_since: datetime = EARLIEST_EVENT
+    """Retention rejects older events, since it could no longer tell if they are duplicates."""
 
     @classmethod
     def of(cls, config: Config, now: datetime) -> "Reading":
@@ -94,6 +96,8 @@ def _event(fields: dict[str, Any], reading: Reading) -> Event | None:
         raise RecordError("future_time", "time: more than a day ahead of the clock")
     if event.time < EARLIEST_EVENT:
         raise RecordError("bad_time", f"time: before {EARLIEST_EVENT.year}")
+    if event.time < reading.kept_since:
+        raise RecordError("expired", "time: older than retention.events allows")
     return event
 
 

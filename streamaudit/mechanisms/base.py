@@ -78,6 +78,10 @@ class Mechanism(ABC):
             self._revise(row, totals[0], totals[1])
             history.decided[row], history.violations[row] = totals
 
+    def overrule(self, quotas: Mapping[str, int]) -> None:
+        """Replace the plan that was just made with the one that was really played."""
+        self._history.quotas[-1] = self._counts(quotas)
+
     def reasons(self) -> dict[str, Reason]:
         """Why each type got its quota in the plan that was just made."""
         if self._last is None:

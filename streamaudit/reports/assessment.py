@@ -7,11 +7,11 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.configurations import config_of
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.results import (
     ALL_CYCLES,
     RealisedLoss,
-    config_of,
     load_history,
     realised_loss,
 )

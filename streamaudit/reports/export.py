@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import groupby
 from typing import Any
 
@@ -14,7 +15,7 @@ from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
 from streamaudit.model import Inspection, OutsideReport, Verdict
 from streamaudit.store import tables
 from streamaudit.store.archive import Archive
-from streamaudit.store.ledger import Ledger
+from streamaudit.store.ledger import IS_KEPT, Ledger
 
 Row = dict[str, Any]
 
@@ -34,6 +35,9 @@ COLUMNS = {
         "inspection",
         "verdict",
     ],
+    "cuts": ["start", "closed_at", "offsets"],
+    "gaps": ["topic", "partition", "cause", "expected_offset", "resumed_offset", "noticed_at"],
+    "configurations": ["applied_at", "settings"],
     "rejects": ["kind", *_PLACE, "reason", "detail", "record", "record_base64", "rejected_at"],
 }
 """Each export's columns as a table."""
@@ -42,7 +46,12 @@ COLUMNS = {
 def events(ledger: Ledger, archive: Archive, *, with_cycle: bool = False) -> Iterator[Row]:
     """Event messages, which can be replayed, unless `with_cycle` adds where each is filed."""
     calendar, segments = stored_calendar(ledger), tables.segments
-    for segment in ledger.select(sa.select(segments).order_by(segments.c.cycle, segments.c.seq)):
+    kept = (
+        sa.select(segments)
+        .join(tables.files, tables.files.c.name == segments.c.name)
+        .where(IS_KEPT)
+    )
+    for segment in ledger.select(kept.order_by(segments.c.cycle, segments.c.seq)):
         start = calendar.local(calendar.cycle(segment.cycle).start)
         filed = {"cycle": start, "filing": segment.filing} if with_cycle else {}
         for part in archive.parts([segment.name], EVENT_SCHEMA):
@@ -76,6 +85,14 @@ def cycles(ledger: Ledger) -> Iterator[Row]:
         }
 
 
+def cuts(ledger: Ledger) -> Iterator[Row]:
+    """How far each close had read in Kafka."""
+    calendar = stored_calendar(ledger)
+    for cycle in ledger.select(sa.select(tables.cycles).order_by(tables.cycles.c.seq)):
+        start, closed_at = calendar.local(cycle.start), cycle.closed_at.isoformat()
+        yield {"start": start, "closed_at": closed_at, "offsets": cycle.offsets}
+
+
 def by_type(rows: Iterator[Row]) -> Iterator[Row]:
     """`cycles` as a table, with a row for each cycle and type."""
     for row in rows:
@@ -94,9 +111,7 @@ def inspections(ledger: Ledger) -> Iterator[Row]:
 
 def verdicts(ledger: Ledger) -> Iterator[Row]:
     """The whole history, also verdicts that a later one replaced."""
-    query = sa.select(*(tables.verdicts.c[name] for name in COLUMNS["verdicts"]))
-    for row in ledger.select(query.order_by(tables.verdicts.c.seq)).mappings():
-        yield {**row, "time": row["time"].isoformat()}
+    return _as_stored(ledger, tables.verdicts)
 
 
 def outside_reports(ledger: Ledger) -> Iterator[Row]:
@@ -114,6 +129,27 @@ def outside_reports(ledger: Ledger) -> Iterator[Row]:
             "inspection": row.inspection,
             "verdict": row.verdict,
         }
+
+
+def gaps(ledger: Ledger) -> Iterator[Row]:
+    return _as_stored(ledger, tables.gaps)
+
+
+def configurations(ledger: Ledger) -> Iterator[Row]:
+    return _as_stored(ledger, tables.configurations)
+
+
+def _as_stored(ledger: Ledger, table: sa.Table) -> Iterator[Row]:
+    query = sa.select(*(table.c[name] for name in COLUMNS[table.name])).order_by(table.c.seq)
+    for row in ledger.select(query).mappings():
+        yield {name: v.isoformat() if isinstance(v, datetime) else v for name, v in row.items()}
+
+
+def rejected_records(ledger: Ledger, kind: str) -> Iterator[bytes]:
+    """As they came, to be corrected and submitted again."""
+    rejected = tables.rejects.c
+    query = sa.select(rejected.record).where(rejected.kind == kind).order_by(rejected.seq)
+    return iter(ledger.select(query).scalars())
 
 
 def rejects(ledger: Ledger) -> Iterator[Row]:

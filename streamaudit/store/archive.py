@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -61,11 +63,33 @@ class Archive:
     def read(self, names: Sequence[str], schema: pa.Schema) -> pa.Table:
         return pa.concat_tables([schema.empty_table(), *self.parts(names, schema)])
 
-    def discard(self, name: str) -> None:
-        """Remove a file that this process wrote and will never list."""
+    def names(self) -> list[str]:
+        """All the files that are there, listed or not."""
+        paths = (path for path in self._folder.rglob("*") if path.is_file())
+        return [path.relative_to(self._folder).as_posix() for path in paths]
+
+    def sha256(self, name: str) -> str | None:
+        """None if the file is missing."""
+        try:
+            with (self._folder / name).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except FileNotFoundError:
+            return None
+
+    def copy(self, name: str, other: "Archive") -> None:
+        disk.write_file(other._folder / name, (self._folder / name).read_bytes())
+
+    def move(self, name: str, other: "Archive") -> None:
+        disk.make_folder((other._folder / name).parent)
+        (self._folder / name).replace(other._folder / name)
+
+    def written_at(self, name: str) -> datetime:
+        return datetime.fromtimestamp((self._folder / name).stat().st_mtime, UTC)
+
+    def remove(self, name: str) -> None:
         path = self._folder / name
         path.unlink(missing_ok=True)
-        if not any(path.parent.iterdir()):
+        with suppress(OSError):  # other files are in it
             path.parent.rmdir()
 
     def _batches(self, name: str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:

@@ -1,6 +1,7 @@
 """Connects to the ledger's database, and brings its format up to date."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -28,6 +29,7 @@ def connect(path: Path) -> sa.Engine:
         connection.isolation_level = None  # the driver would not begin before a read or DDL
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")  # what retention erases leaves the file
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
@@ -36,6 +38,15 @@ def connect(path: Path) -> sa.Engine:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     return engine
+
+
+def copy(engine: sa.Engine, path: Path) -> None:
+    """One snapshot, whatever a writer does meanwhile."""
+    path.touch(mode=0o600)
+    with engine.connect() as connection, closing(sqlite3.connect(path)) as target:
+        source = connection.connection.driver_connection
+        assert source
+        source.backup(target)
 
 
 def migrate(engine: sa.Engine, folder: Path) -> None:

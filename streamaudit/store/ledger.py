@@ -6,7 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from streamaudit.store import tables
+from streamaudit.store import journal, tables
+from streamaudit.store.archive import ArchivedFile
+from streamaudit.store.key import Key
 from streamaudit.times import from_micros, to_micros
 
 Offsets = dict[tuple[str, int], int]
@@ -14,17 +16,61 @@ Offsets = dict[tuple[str, int], int]
 
 _VALUES_PER_QUERY = 500
 
+IS_KEPT = ~sa.exists().where(tables.erasures.c.target == tables.files.c.seq)
+"""A condition on `files`: retention has not erased it."""
+
 
 class Ledger:
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, key: Key | None) -> None:
+        """Without the key, no evidence can be added."""
         self._connection = connection
+        self._key = key
 
     def select(self, query: sa.Select[*tuple[Any, ...]]) -> sa.Result[*tuple[Any, ...]]:
         return self._connection.execute(query)
 
     def add(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            self._connection.execute(table.insert(), rows)
+        """Add evidence, and chain it into the journal."""
+        assert self._key
+        seq, head = self.head()
+        numbered: list[dict[str, Any]] = [
+            {column.name: row.get(column.name) for column in table.columns} | {"seq": number}
+            for number, row in enumerate(rows, seq + 1)
+        ]
+        entries: list[dict[str, Any]] = []
+        for row in numbered:
+            digest = journal.row_digest(self._key, table, row)
+            head = journal.next_head(head, row["seq"], table.name, digest)
+            entries.append({"seq": row["seq"], "kind": table.name, "digest": digest, "head": head})
+        self._insert(table, numbered)
+        self._insert(tables.journal, entries)
+
+    def head(self) -> tuple[int, str]:
+        """The journal's length, and the digest that covers all of it."""
+        entries = tables.journal.c
+        last = self.select(
+            sa.select(entries.seq, entries.head).order_by(entries.seq.desc()).limit(1)
+        ).first()
+        return (last.seq, last.head) if last else (0, journal.EMPTY_HEAD)
+
+    def add_files(self, files: Sequence[ArchivedFile]) -> None:
+        """A shared file may be listed already."""
+        assert self._key
+        listed = self.kept_files([file.name for file in files])
+        digests = {
+            f.name: journal.file_digest(self._key, f.sha256) for f in files if f.name not in listed
+        }
+        self.add(
+            tables.files, [{"name": name, "digest": digest} for name, digest in digests.items()]
+        )
+
+    def kept_files(self, names: Sequence[str]) -> set[str]:
+        return self.existing(tables.files.c.name, names, IS_KEPT)
+
+    def erase(self, targets: Sequence[int], now: datetime) -> None:
+        """Remove these rejects, or mark these files as erased. The journal keeps their digests."""
+        self.add(tables.erasures, [{"target": target, "erased_at": now} for target in targets])
+        self._connection.execute(tables.rejects.delete().where(tables.rejects.c.seq.in_(targets)))
 
     def add_new(self, table: sa.Table, rows: Iterable[Mapping[str, Any]]) -> int:
         """Add the rows whose `digest` the table does not hold yet, and count them."""
@@ -33,11 +79,15 @@ class Ledger:
         self.add(table, [row for digest, row in by_digest.items() if digest not in held])
         return len(by_digest) - len(held)
 
-    def existing(self, column: sa.Column[str], values: Sequence[str]) -> set[str]:
+    def existing(
+        self, column: sa.Column[str], values: Sequence[str], *conditions: sa.ColumnElement[bool]
+    ) -> set[str]:
         found: set[str] = set()
         for start in range(0, len(values), _VALUES_PER_QUERY):
             some = values[start : start + _VALUES_PER_QUERY]
-            found.update(self.select(sa.select(column).where(column.in_(some))).scalars())
+            found.update(
+                self.select(sa.select(column).where(column.in_(some), *conditions)).scalars()
+            )
         return found
 
     def last_seq(self, table: sa.Table) -> int:
@@ -54,13 +104,18 @@ class Ledger:
     def set_fact(self, name: str, value: object) -> None:
         self._put(tables.facts, {"name": name}, value=value)
 
-    def closed_until(self) -> datetime | None:
-        """Every cycle that ends by this time is closed, whether it had cases or not."""
-        micros = self.fact("closed_until")
+    def time(self, name: str) -> datetime | None:
+        """A fact that is a time."""
+        micros = self.fact(name)
         return None if micros is None else from_micros(micros)
 
-    def close_until(self, time: datetime) -> None:
-        self.set_fact("closed_until", to_micros(time))
+    def advance(self, name: str, time: datetime) -> None:
+        """Such a fact never goes back."""
+        self.set_fact(name, max(self.fact(name) or 0, to_micros(time)))
+
+    def closed_until(self) -> datetime | None:
+        """Every cycle that ends by this time is closed, whether it had cases or not."""
+        return self.time("closed_until")
 
     def counters(self) -> dict[str, int]:
         return {row.name: row.value for row in self.select(sa.select(tables.counters))}
@@ -76,11 +131,24 @@ class Ledger:
         return {(row.topic, row.partition): row.next_offset for row in rows}
 
     def set_offsets(self, offsets: Offsets) -> None:
-        for (topic, partition), offset in offsets.items():
-            self._put(tables.offsets, {"topic": topic, "partition": partition}, next_offset=offset)
+        """Replace those of the topics that these name."""
+        table = tables.offsets
+        self._connection.execute(table.delete().where(table.c.topic.in_({t for t, _ in offsets})))
+        rows = [{"topic": t, "partition": p, "next_offset": n} for (t, p), n in offsets.items()]
+        self._insert(table, rows)
+
+    def add_to_outbox(self, kind: str, messages: Mapping[str, str]) -> None:
+        """`messages` are by their Kafka keys."""
+        self._insert(
+            tables.outbox, [{"kind": kind, "key": k, "value": v} for k, v in messages.items()]
+        )
 
     def clear_outbox(self, sent: Sequence[int]) -> None:
         self._connection.execute(tables.outbox.delete().where(tables.outbox.c.seq.in_(sent)))
+
+    def _insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self._connection.execute(table.insert(), rows)
 
     def _put(self, table: sa.Table, key: Mapping[str, object], **values: object) -> None:
         if not self._connection.execute(table.update().filter_by(**key).values(values)).rowcount:

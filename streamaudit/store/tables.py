@@ -22,6 +22,7 @@ class Instant(sa.TypeDecorator[datetime]):
 
 
 metadata = sa.MetaData()
+EVIDENCE: list[sa.Table] = []
 
 
 def _required(**types: sa.types.TypeEngine[Any] | type[Any]) -> list[sa.Column[Any]]:
@@ -32,21 +33,43 @@ def _optional(**types: sa.types.TypeEngine[Any] | type[Any]) -> list[sa.Column[A
     return [sa.Column(name, kind) for name, kind in types.items()]
 
 
-def _journal(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
-    """A table to which rows are only added. `seq` is their order."""
+def _numbered(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
     seq = sa.Column("seq", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
     return sa.Table(name, metadata, seq, *parts)
 
 
-configurations = _journal(
-    "configurations",
-    *_required(digest=sa.Text, settings=sa.JSON),
-    sa.UniqueConstraint("digest"),
+def _evidence(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table of evidence. Rows are only added, and `seq` is each one's place in `journal`."""
+    EVIDENCE.append(_numbered(name, *parts))
+    return EVIDENCE[-1]
+
+
+journal = _numbered("journal", *_required(kind=sa.Text, digest=sa.Text, head=sa.Text))
+
+files = _evidence(
+    "files", *_required(name=sa.Text, digest=sa.Text), sa.Index("files_by_name", "name")
 )
 
-segments = _journal(
+# What retention removed: a row of `rejects`, or the file that a row of `files` lists.
+erasures = _evidence(
+    "erasures", *_required(target=sa.BigInteger, erased_at=Instant), sa.UniqueConstraint("target")
+)
+
+gaps = _evidence(
+    "gaps",
+    *_required(topic=sa.Text, partition=sa.Integer, cause=sa.Text, noticed_at=Instant),
+    *_required(expected_offset=sa.BigInteger, resumed_offset=sa.BigInteger),
+)
+
+
+configurations = _evidence(
+    "configurations",
+    *_required(settings=sa.JSON, applied_at=Instant),
+)
+
+segments = _evidence(
     "segments",
-    *_required(name=sa.Text, sha256=sa.Text, events=sa.Integer),
+    *_required(name=sa.Text, events=sa.Integer),
     *_required(first_time=Instant, last_time=Instant),
     # The cycle in which the events happened, and the one under which they are filed.
     *_required(home_cycle=sa.BigInteger, cycle=sa.BigInteger, filing=sa.Text),
@@ -55,27 +78,33 @@ segments = _journal(
     sa.Index("segments_by_cycle", "cycle"),
 )
 
-rejects = _journal(
+rejects = _evidence(
     "rejects",
     *_required(digest=sa.Text, kind=sa.Text, rejected_at=Instant, source=sa.Text),
     *_optional(line=sa.BigInteger, partition=sa.Integer, offset=sa.BigInteger, entry=sa.Integer),
     *_required(reason=sa.Text, detail=sa.Text, record=sa.LargeBinary),
     sa.UniqueConstraint("digest"),
+    sa.Index("rejects_by_time", "rejected_at"),
 )
 
-cycles = _journal(
+cycles = _evidence(
     "cycles",
     *_required(number=sa.BigInteger, start=Instant, end=Instant, closed_at=Instant),
     *_required(budget=sa.Double, over_budget=sa.Boolean, mechanism=sa.Text),
     # What the close read, so that it can be recomputed.
-    *_required(configuration=sa.Text, directory=sa.JSON, offsets=sa.JSON, draw_version=sa.Integer),
+    *_required(
+        configuration=sa.BigInteger, directory=sa.JSON, offsets=sa.JSON, draw_version=sa.Integer
+    ),
     *_required(last_verdict=sa.BigInteger, planned_for=Instant),
-    *_required(cases_file=sa.Text, cases_sha256=sa.Text),
+    *_required(cases_file=sa.Text, mechanism_digest=sa.Text),
+    # Set if the close was taken over after a restore: the published heads that were lost.
+    *_optional(lost_heads=sa.JSON),
+    *_required(events=sa.BigInteger),
     *_required(unknown_types=sa.Integer, unknown_users=sa.Integer, unknown_patients=sa.Integer),
     sa.UniqueConstraint("number"),
 )
 
-plans = _journal(
+plans = _evidence(
     "plans",
     *_required(cycle=sa.BigInteger, type=sa.Text, cases=sa.Integer, quota=sa.Integer),
     *_required(cost=sa.Double, loss_internal=sa.Double, loss_external=sa.Double),
@@ -84,7 +113,7 @@ plans = _journal(
     sa.UniqueConstraint("cycle", "type"),
 )
 
-inspections = _journal(
+inspections = _evidence(
     "inspections",
     *_required(id=sa.Text, cycle=sa.BigInteger, type=sa.Text, user=sa.Text, patient=sa.Text),
     *_required(probability=sa.Double, event_count=sa.Integer),
@@ -92,7 +121,7 @@ inspections = _journal(
     sa.Index("inspections_by_cycle", "cycle"),
 )
 
-verdicts = _journal(
+verdicts = _evidence(
     "verdicts",
     *_required(digest=sa.Text, inspection=sa.Text, verdict=sa.Text, auditor=sa.Text, time=Instant),
     *_required(simulated=sa.Boolean, received_at=Instant),
@@ -103,7 +132,7 @@ verdicts = _journal(
     sa.Index("verdicts_held", "held_until"),
 )
 
-outside_reports = _journal(
+outside_reports = _evidence(
     "outside_reports",
     *_required(digest=sa.Text, time=Instant, user=sa.Text, patient=sa.Text, received_at=Instant),
     *_required(home_cycle=sa.BigInteger),
@@ -113,7 +142,7 @@ outside_reports = _journal(
 )
 
 # The case that an outside report is about, added once that case's cycle has closed.
-reported_cases = _journal(
+reported_cases = _evidence(
     "reported_cases",
     *_required(report=sa.Text, cycle=sa.BigInteger, type=sa.Text),
     *_optional(inspection=sa.Text),
@@ -141,4 +170,4 @@ offsets = sa.Table(
     *_required(next_offset=sa.BigInteger),
 )
 
-outbox = _journal("outbox", *_required(kind=sa.Text, key=sa.Text, value=sa.Text))
+outbox = _numbered("outbox", *_required(kind=sa.Text, key=sa.Text, value=sa.Text))

@@ -1,70 +1,96 @@
-"""Connects to Kafka, and sees to it that the topics exist."""
+"""Asks Kafka about topics, and creates those that are missing."""
 
 import logging
-from typing import Any
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from streamaudit.config import KafkaSettings
 from streamaudit.errors import StreamauditError
+from streamaudit.store.ledger import Offsets
+from streamaudit.stream.connection import TIMEOUT_MS, client_settings, last_complaint
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 10
 
-
-def client_settings(settings: KafkaSettings) -> dict[str, Any]:
-    return {
-        "bootstrap_servers": list(settings.bootstrap_servers),
-        "client_id": "streamaudit",
-        "bootstrap_timeout_ms": TIMEOUT_SECONDS * 1000,
-        "reconnect_backoff_max_ms": 2000,
-    }
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    """It changes when the topic is deleted and created again."""
+    partitions: list[TopicPartition]
 
 
 class Cluster:
     def __init__(self, settings: KafkaSettings) -> None:
-        self._settings = settings
-        try:
-            self._admin = KafkaAdminClient(
-                **client_settings(settings), request_timeout_ms=TIMEOUT_SECONDS * 1000
-            )
-        except KafkaError as error:
-            raise StreamauditError(
-                f"cannot reach Kafka at {', '.join(settings.bootstrap_servers)} "
-                f"({type(error).__name__}); check kafka.bootstrap_servers"
-            ) from None
+        self.settings = settings
+        self.client_settings = client_settings(settings)
+        with last_complaint() as complaint:
+            try:
+                self._admin = KafkaAdminClient(
+                    **self.client_settings, request_timeout_ms=TIMEOUT_MS
+                )
+            except KafkaError as error:
+                raise StreamauditError(
+                    f"cannot reach Kafka at {', '.join(settings.bootstrap_servers)} "
+                    f"({complaint.text or error}); "
+                    "check kafka.bootstrap_servers, kafka.tls and kafka.sasl"
+                ) from None
 
     def create_missing_topics(self) -> None:
-        """With the broker's default partitions and replication."""
-        described = self._admin.describe_topics(self._settings.topics)
-        missing = sorted(topic["name"] for topic in described if topic["error_code"])
+        """With the broker's defaults, except that heads are kept for ever."""
+        described = self._admin.describe_topics(self.settings.topics)
+        missing: dict[str, dict[str, object]] = {
+            t["name"]: {} for t in described if t["error_code"]
+        }
         if not missing:
             return
+        if (heads := self.settings.topic("heads")) in missing:
+            missing[heads] = {"configs": {"retention.ms": "-1", "cleanup.policy": "delete"}}
         results = self._admin.create_topics(missing, raise_errors=False)["topics"]
-        refused = [
+        refused = sorted(
             f"{topic['name']} ({for_code(topic['error_code']).__name__})"
             for topic in results
             if topic["error_code"] not in (0, TopicAlreadyExistsError.errno)
-        ]
+        )
         if refused:
             raise StreamauditError(
                 f"Kafka refused to create these missing topics: {', '.join(refused)}; "
-                "create them, or allow this client to"
+                "create them, and allow this client to use them"
             )
-        self._admin.wait_for_topics(missing, timeout_ms=3 * TIMEOUT_SECONDS * 1000)
-        log.info("created topics: %s", ", ".join(missing))
+        self._admin.wait_for_topics(list(missing), timeout_ms=3 * TIMEOUT_MS)
+        log.info("created topics", extra={"topics": sorted(missing)})
 
-    def partitions(self, topics: list[str]) -> list[TopicPartition]:
-        """Asked of the broker each time. The consumer's own list may be minutes old."""
-        partitions = []
-        for topic in self._admin.describe_topics(topics):
+    def describe(self, names: list[str]) -> dict[str, Topic]:
+        """Asked of the broker each time. A consumer's own list may be minutes old."""
+        topics = {}
+        for topic in self._admin.describe_topics(names):
             if topic["error_code"]:
                 raise for_code(topic["error_code"])(topic["name"])
-            numbers = [partition["partition_index"] for partition in topic["partitions"]]
-            partitions += [TopicPartition(topic["name"], number) for number in numbers]
-        return partitions
+            numbers = sorted(partition["partition_index"] for partition in topic["partitions"])
+            partitions = [TopicPartition(topic["name"], number) for number in numbers]
+            topics[topic["name"]] = Topic(str(topic.get("topic_id")), partitions)
+        return topics
+
+    def show_progress(self, offsets: Offsets) -> None:
+        """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
+        positions = {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
+        with suppress(KafkaError):
+            self._admin.alter_group_offsets(
+                self.settings.group_id or self.settings.topic_prefix, positions
+            )
 
     def close(self) -> None:
         self._admin.close()
+
+
+@contextmanager
+def connect(settings: KafkaSettings) -> Iterator[Cluster]:
+    """An error from Kafka that leaves the block becomes one for the user."""
+    try:
+        with closing(Cluster(settings)) as cluster:
+            yield cluster
+    except KafkaError as error:
+        raise StreamauditError(f"Kafka: {error}") from error

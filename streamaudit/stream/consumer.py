@@ -1,38 +1,53 @@
-"""Reads topics from where the ledger says, and holds the records until they are committed."""
+"""Reads topics from given offsets, and notices when records have gone from under it.
+
+It joins no consumer group. The ledger holds the offsets, so there is no rebalance to wait for
+after a crash, and no poll interval for a long close to overrun.
+"""
 
 import logging
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
 
-from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import OffsetOutOfRangeError
+from kafka.errors import LogTruncationError, OffsetOutOfRangeError
 
-from streamaudit.config import KafkaSettings
-from streamaudit.formats.batch import Place
 from streamaudit.store.ledger import Offsets
-from streamaudit.stream.cluster import TIMEOUT_SECONDS, Cluster, client_settings
+from streamaudit.stream.cluster import Cluster
+from streamaudit.stream.connection import TIMEOUT_MS
 
 log = logging.getLogger(__name__)
 
 _POLL_MS = 200
-_COMMIT_RECORDS = 200_000
-_COMMIT_BYTES = 32 * 2**20
-_COMMIT_SECONDS = 3
+_BATCH_RECORDS = 200_000
+_BATCH_BYTES = 32 * 2**20
+_BATCH_SECONDS = 3
+
+Cause = Literal["retention", "truncated", "recreated"]
 
 
-def place_of(record: ConsumerRecord) -> Place:
-    return Place(record.topic, partition=record.partition, offset=record.offset)
+@dataclass(frozen=True)
+class Gap:
+    topic: str
+    partition: int
+    cause: Cause
+    expected_offset: int
+    resumed_offset: int
 
 
 @dataclass
-class Uncommitted:
+class Received:
     """Losing these in a crash loses nothing: they are read again from the ledger's offsets."""
 
     records: dict[str, list[ConsumerRecord]] = field(default_factory=lambda: defaultdict(list))
+    gaps: list[Gap] = field(default_factory=list)
     size_bytes: int = 0
-    since: float = field(default_factory=time.monotonic)
+    since: float = 0
 
     def add(self, topic: str, records: list[ConsumerRecord]) -> None:
         if not self.records:
@@ -42,72 +57,150 @@ class Uncommitted:
 
     def is_due(self) -> bool:
         count = sum(map(len, self.records.values()))
-        full = count >= _COMMIT_RECORDS or self.size_bytes >= _COMMIT_BYTES
-        return full or (count > 0 and time.monotonic() - self.since >= _COMMIT_SECONDS)
+        full = count >= _BATCH_RECORDS or self.size_bytes >= _BATCH_BYTES
+        old = count > 0 and time.monotonic() - self.since >= _BATCH_SECONDS
+        return full or old or bool(self.gaps)
 
 
 class Consumer:
     def __init__(
-        self, settings: KafkaSettings, cluster: Cluster, topics: list[str], start: Offsets
+        self, cluster: Cluster, topics: list[str], start: Offsets, topic_ids: Mapping[str, str]
     ) -> None:
-        self._cluster, self._topics, self._start = cluster, topics, start
-        self._consumer = KafkaConsumer(
-            **client_settings(settings),
-            group_id=settings.group_id or settings.topic_prefix,
+        """A topic that is not in `start` is read from its beginning."""
+        self._cluster, self._topics = cluster, topics
+        self.positions: Offsets = {at: offset for at, offset in start.items() if at[0] in topics}
+        """These also pass transaction markers, which no record's offset does."""
+        self.topic_ids = dict(topic_ids)
+        self.received = Received()
+        self._consumer = self._connect()
+
+    def take(self) -> Received:
+        received, self.received = self.received, Received()
+        return received
+
+    def survey(self) -> Offsets:
+        """Where each partition ends now. New partitions and recreated topics are taken on first."""
+        topics = self._cluster.describe(self._topics)
+        for name, topic in topics.items():
+            if self.topic_ids.get(name, topic.id) != topic.id:
+                self._start_again(name)
+            self.topic_ids[name] = topic.id
+        partitions = [partition for topic in topics.values() for partition in topic.partitions]
+        if new := set(partitions) - self._consumer.assignment():
+            first = self._consumer.beginning_offsets(list(new), TIMEOUT_MS)
+            known = {topic for topic, _ in self.positions}
+            self._consumer.assign(partitions)
+            for partition in new:
+                start = 0 if partition.topic in known else first[partition]
+                self._seek(partition, self.positions.get(partition, start))
+        return dict(self._consumer.end_offsets(partitions, TIMEOUT_MS))
+
+    def reached(self, ends: Offsets) -> bool:
+        return all(self.positions.get(partition, end) >= end for partition, end in ends.items())
+
+    def poll(self, limits: Offsets | None = None) -> None:
+        """With `limits`, nothing at or past them is taken, and nothing of another partition."""
+        partitions = self._consumer.assignment()
+        stops = (
+            {p: max(limits.get(p, 0), self.positions[p]) for p in partitions}
+            if limits is not None
+            else {}
+        )
+        done = {partition for partition, stop in stops.items() if self.positions[partition] >= stop}
+        self._consumer.pause(*done)
+        self._consumer.resume(*partitions - done)
+        try:
+            for partition, records in self._consumer.poll(timeout_ms=_POLL_MS).items():
+                if partition in stops:
+                    records = [record for record in records if record.offset < stops[partition]]
+                if records:
+                    self.received.add(partition.topic, records)
+                    self.positions[partition] = records[-1].offset + 1
+            for partition in partitions:
+                self.positions[partition] = self._consumer.position(partition, _POLL_MS)
+                if self.positions[partition] > stops.get(partition, self.positions[partition]):
+                    self._seek(partition, stops[partition])
+        except OffsetOutOfRangeError as error:
+            self._skip_gaps(list(error.args[0]))
+        except LogTruncationError as error:
+            self._skip_gaps(list(error.divergent_offsets))
+
+    def seek_time(self, time: datetime) -> None:
+        """Skip the records with an earlier timestamp."""
+        ends = self.survey()
+        millis = max(int(time.timestamp() * 1000), 0)
+        found = self._consumer.offsets_for_times(dict.fromkeys(ends, millis), TIMEOUT_MS)
+        for partition, end in ends.items():
+            self._seek(partition, found[partition].offset if found.get(partition) else end)
+
+    def close(self) -> None:
+        self._consumer.close(timeout_ms=2000)
+
+    def _connect(self) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self._cluster.client_settings,
             enable_auto_commit=False,
             auto_offset_reset="none",
             allow_auto_create_topics=False,
             isolation_level="read_committed",
             fetch_max_wait_ms=_POLL_MS,
             max_poll_records=20_000,
+            # The broker always sends one whole batch, and a refused response would block for ever.
+            receive_message_max_bytes=2**31 - 1,
             metrics_enabled=False,
         )
-        self.uncommitted = Uncommitted()
 
-    def end_offsets(self) -> Offsets:
-        """Where each partition ends now. Any new partition is taken on first."""
-        partitions = self._cluster.partitions(self._topics)
-        if new := set(partitions) - self._consumer.assignment():
-            first = self._consumer.beginning_offsets(list(new), TIMEOUT_SECONDS * 1000)
-            self._consumer.assign(partitions)
-            for partition in new:
-                self._consumer.seek(partition, self._start.get(partition, first[partition]))
-        return dict(self._consumer.end_offsets(partitions, TIMEOUT_SECONDS * 1000))
+    def _seek(self, partition: TopicPartition, offset: int) -> None:
+        self._consumer.seek(partition, offset)
+        self.positions[partition] = offset
 
-    def positions(self) -> Offsets:
-        """These also pass transaction markers, which no record's offset does."""
-        return {
-            partition: self._consumer.position(partition, timeout_ms=0)
-            for partition in self._consumer.assignment()
-        }
+    def _start_again(self, topic: str) -> None:
+        """A new client, since the old one may hold the old topic's epochs and records."""
+        replacement = self._connect()
+        self.close()
+        self._consumer = replacement
+        for at in [at for at in self.positions if at[0] == topic]:
+            self.received.gaps.append(Gap(topic, at[1], "recreated", self.positions.pop(at), 0))
 
-    def poll(self) -> None:
-        try:
-            polled = self._consumer.poll(timeout_ms=_POLL_MS)
-        except OffsetOutOfRangeError as error:
-            lost = error.args[0]
-            first = self._consumer.beginning_offsets(list(lost), TIMEOUT_SECONDS * 1000)
-            for partition, offset in lost.items():
-                log.error(
-                    "%s, partition %d: offset %d is gone; records may be lost; reading from %d",
-                    *partition,
-                    offset,
-                    first[partition],
-                )
-                self._consumer.seek(partition, first[partition])
+    def _skip_gaps(self, partitions: list[TopicPartition]) -> None:
+        """Read on from the beginning. What is read twice is dropped as duplicates."""
+        gaps = len(self.received.gaps)
+        self.survey()
+        if len(self.received.gaps) > gaps:
             return
-        for partition, records in polled.items():
-            self.uncommitted.add(partition.topic, records)
+        for partition, first in self._consumer.beginning_offsets(partitions, TIMEOUT_MS).items():
+            expected = self.positions[partition]
+            cause: Cause = "retention" if expected < first else "truncated"
+            self.received.gaps.append(
+                Gap(partition.topic, partition.partition, cause, expected, first)
+            )
+            self._seek(partition, first)
 
-    def committed(self, offsets: Offsets) -> None:
-        """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
-        self.uncommitted = Uncommitted()
-        self._consumer.commit_async(
-            {
-                TopicPartition(*at): OffsetAndMetadata(offset, "", -1)
-                for at, offset in offsets.items()
-            }
-        )
 
-    def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=2000)
+def read_topic(
+    cluster: Cluster, topic: str, since: datetime | None = None
+) -> Iterator[list[ConsumerRecord]]:
+    """All that a topic holds now, in batches. No stored offset is used or changed."""
+    with closing(Consumer(cluster, [topic], {}, {})) as consumer:
+        if since:
+            consumer.seek_time(since)
+        ends = consumer.survey()
+        surveyed = time.monotonic()
+        while not consumer.reached(ends):
+            consumer.poll(ends)
+            if consumer.received.gaps or time.monotonic() - surveyed > _BATCH_SECONDS:
+                # This fails if Kafka has gone, where a poll would only stay empty.
+                ends = {at: min(end, ends.get(at, 0)) for at, end in consumer.survey().items()}
+                surveyed = time.monotonic()
+            if consumer.received.is_due():
+                received = consumer.take()
+                for gap in received.gaps:
+                    log.warning("records went while the topic was being read", extra=vars(gap))
+                yield received.records[topic]
+        yield consumer.take().records[topic]
+
+
+def read_values(cluster: Cluster, topic: str) -> Iterator[bytes]:
+    return (
+        record.value for records in read_topic(cluster, topic) for record in records if record.value
+    )

@@ -2,16 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-import pyarrow as pa
-from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError, RetriableError
+from kafka.errors import RetriableError
 
 from streamaudit.audit.audit import Audit
+from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.close import (
     OVER_BUDGET,
     latest_closable,
@@ -19,35 +17,37 @@ from streamaudit.audit.close import (
     prepare_close,
     record_close,
 )
-from streamaudit.audit.intake import Intake
-from streamaudit.audit.outside_reports import take_outside_reports
-from streamaudit.audit.rejects import reject_messages
-from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, take_verdicts
-from streamaudit.errors import ConfigError, StreamauditError
-from streamaudit.formats.json_records import decode_json, parse
-from streamaudit.formats.messages import M, Messages, Reading
-from streamaudit.model import OutsideReport, Verdict
+from streamaudit.audit.configurations import journal_config
+from streamaudit.audit.published import Published, forgotten_closes
+from streamaudit.audit.retention import apply_retention
+from streamaudit.errors import ConfigError
 from streamaudit.store.ledger import Offsets
-from streamaudit.stream.cluster import TIMEOUT_SECONDS, Cluster
-from streamaudit.stream.consumer import Consumer, place_of
+from streamaudit.store.state import set_aside_unlisted
+from streamaudit.stream.clock import GuardedClock
+from streamaudit.stream.cluster import Cluster, connect
+from streamaudit.stream.commit import commit
+from streamaudit.stream.consumer import Consumer, read_values
 from streamaudit.stream.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
 _SURVEY_SECONDS = 2
-_LOGGED_REJECTS = 10  # for each commit
+_READY_SECONDS = 30
 
 
 @dataclass
 class Status:
     """What only the running daemon knows. The web server's threads read it."""
 
-    last_contact: float | None = None
+    clock: GuardedClock
+    last_success: float | None = None
     lag: int = 0
+    stopping: bool = False
 
     def is_ready(self) -> bool:
-        contact = self.last_contact
-        return contact is not None and time.monotonic() - contact < 3 * TIMEOUT_SECONDS
+        success = self.last_success
+        working = success is not None and time.monotonic() - success < _READY_SECONDS
+        return working and not self.stopping and not self.clock.jump()
 
 
 @dataclass(frozen=True)
@@ -58,130 +58,150 @@ class Cut:
     ends: Offsets
 
 
-class Daemon:
-    def __init__(self, audit: Audit, consumer: Consumer, publisher: Publisher, status: Status):
-        self._audit, self._consumer, self._publisher = audit, consumer, publisher
-        self._status = status
-        self._cut: Cut | None = None
-        self._cut_until: datetime | None = None
-
-    def run(self, stopping: Callable[[], bool]) -> None:
-        while not stopping():
-            try:
-                self._step(stopping)
-            except RetriableError as error:
-                self._status.last_contact = None
-                log.warning("Kafka is not answering (%s); trying again", type(error).__name__)
-                time.sleep(1)
-        self._commit()
-
-    def _step(self, stopping: Callable[[], bool]) -> None:
-        self._survey()
-        self._consumer.poll()
-        positions = self._consumer.positions()
-        cut = self._cut
-        if cut and all(positions[partition] >= end for partition, end in cut.ends.items()):
-            self._commit()
-            self._close(cut.until, stopping)
-            self._cut = None
-        elif self._consumer.uncommitted.is_due():
-            self._commit()
-        self._publisher.publish()
-
-    def _survey(self) -> None:
-        """Ask where the partitions end: for a cut if one is due, and otherwise now and then."""
-        until = latest_closable(self._audit)  # the clock is read first, and the offsets after
-        needs_cut = self._cut is None and until != self._cut_until
-        contact = self._status.last_contact
-        if not needs_cut and contact and time.monotonic() - contact < _SURVEY_SECONDS:
-            return
-        ends, positions = self._consumer.end_offsets(), self._consumer.positions()
-        self._status.lag = sum(
-            max(end - positions[partition], 0) for partition, end in ends.items()
-        )
-        self._status.last_contact = time.monotonic()
-        if needs_cut:
-            self._cut, self._cut_until = Cut(until, ends), until
-
-    def _commit(self) -> None:
-        audit, records = self._audit, self._consumer.uncommitted.records
-        positions, reading = self._consumer.positions(), audit.reading()
-        topic = audit.config.kafka.topic
-        events = records.get(topic("events"), [])
-        values = pa.array([record.value or b"" for record in events], pa.binary())
-        batch = decode_json(values, lambda row: place_of(events[row]), reading, lines=False)
-        verdicts = _messages(records.get(topic("verdicts"), []), Verdict, reading)
-        reports = _messages(records.get(topic("outside_reports"), []), OutsideReport, reading)
-
-        with Intake(audit) as intake:
-            # 1. The events are on disk before the ledger lists them.
-            intake.add(batch)
-            intake.file(accept_late=True)
-            # 2. One transaction holds the records and the offsets that cover them.
-            with audit.state.write() as ledger:
-                intake.commit(ledger)
-                _, unknown = take_verdicts(audit, ledger, verdicts.accepted, "live")
-                verdicts.rejects.extend(record.reject(UNKNOWN_INSPECTION) for record, _ in unknown)
-                reject_messages(audit, ledger, "verdict", verdicts.rejects)
-                take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
-                reject_messages(audit, ledger, "outside_report", reports.rejects)
-                ledger.set_offsets(positions)
-                if events and ledger.closed_until() is None:
-                    self._cut_until = None  # a state's first events may be for cycles long due
-        # 3. Kafka is told last.
-        self._consumer.committed(positions)
-
-        rejects = [*batch.rejects, *verdicts.rejects, *reports.rejects]
-        for reject in rejects[:_LOGGED_REJECTS]:
-            log.warning("rejected %s", reject)
-        if len(rejects) > _LOGGED_REJECTS:
-            log.warning("rejected %d more; see `export rejects`", len(rejects) - _LOGGED_REJECTS)
-
-    def _close(self, until: datetime, stopping: Callable[[], bool]) -> None:
-        audit = self._audit
-        for cycle in open_cycles(audit, until):
-            if stopping():
-                return
-            close = prepare_close(audit, cycle)
-            with audit.state.write() as ledger:
-                record_close(audit, ledger, close, publish=True)
-            start = audit.calendar.local(cycle.start)
-            counts = close.cases.total(), len(close.inspections)
-            log.info("closed the cycle of %s: %d cases, %d inspections", start, *counts)
-            for warning in [*close.doubts.warnings(), *[OVER_BUDGET] * close.over_budget]:
-                log.warning("cycle of %s: %s", start, warning)
-        with audit.state.write() as ledger:
-            # Empty cycles close too, but not before a state's first case: it may be an old one.
-            if (closed_until := ledger.closed_until()) and closed_until < until:
-                ledger.close_until(until)
-
-
-def _messages(records: list[ConsumerRecord], model: type[M], reading: Reading) -> Messages[M]:
-    messages: Messages[M] = Messages()
-    for record in records:
-        for parsed in parse(record.value or b"", place_of(record)):
-            messages.add(parsed, model, reading)
-    return messages
-
-
-@contextmanager
-def connect_daemon(audit: Audit, status: Status) -> Iterator[Daemon]:
-    settings = audit.config.kafka
-    with audit.state.read() as ledger:
+def run_daemon(audit: Audit, status: Status) -> None:
+    """Until `status.stopping` is set."""
+    with audit.state.write() as ledger:
         if ledger.fact("simulated"):
             raise ConfigError(
                 f"{audit.state.folder}: holds simulated verdicts, so it cannot be used for live "
                 "work; give `run` a state of its own"
             )
-        start = ledger.offsets()
-    try:
-        with ExitStack() as stack:
-            cluster = stack.enter_context(closing(Cluster(settings)))
-            cluster.create_missing_topics()
-            topics = [settings.topic(kind) for kind in ("events", "verdicts", "outside_reports")]
-            consumer = stack.enter_context(closing(Consumer(settings, cluster, topics, start)))
-            publisher = stack.enter_context(closing(Publisher(settings, audit.state)))
-            log.info("reading %s", ", ".join(topics))
-            yield Daemon(audit, consumer, publisher, status)
-    except KafkaError as error:
-        raise StreamauditError(f"Kafka: {error}") from error
+        journal_config(audit, ledger)
+        start, topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
+    topics = [audit.config.kafka.topic(kind) for kind in ("events", "verdicts", "outside_reports")]
+    with connect(audit.config.kafka) as cluster:
+        cluster.create_missing_topics()
+        with (
+            closing(Consumer(cluster, topics, start, topic_ids)) as consumer,
+            closing(Publisher(cluster)) as publisher,
+        ):
+            log.info("reading", extra={"topics": topics})
+            _Daemon(audit, status, cluster, consumer, publisher).run()
+
+
+@dataclass
+class _Daemon:
+    audit: Audit
+    status: Status
+    cluster: Cluster
+    consumer: Consumer
+    publisher: Publisher
+    forgotten: list[Published] | None = None
+    cut: Cut | None = None
+    cut_until: datetime | None = None
+    surveyed: float = 0
+    clock_jumped: bool = False
+
+    def run(self) -> None:
+        while not self.status.stopping:
+            try:
+                if self.forgotten is None:
+                    self._find_forgotten()
+                elif self.forgotten:
+                    self._take_over(self.forgotten)
+                else:
+                    self._step()
+            except RetriableError as error:
+                self.status.last_success, self.surveyed = None, 0
+                log.warning("Kafka is not answering; trying again", extra={"cause": str(error)})
+                time.sleep(1)
+        self._commit()
+
+    def _step(self) -> None:
+        self._survey()
+        self.consumer.poll()
+        if self.consumer.received.gaps:
+            self.cut = self.cut_until = None  # its offsets may no longer exist
+        if self.cut and self.consumer.reached(self.cut.ends):
+            self._commit()
+            self._close_until(self.cut.until)
+            self.cut = None
+            apply_retention(self.audit)
+        elif self.consumer.received.is_due():
+            self._commit()
+        self.publisher.publish_outbox(self.audit.state)
+        self.status.last_success = self.surveyed
+
+    def _survey(self) -> None:
+        """Ask where the partitions end: for a cut if one is due, and otherwise now and then."""
+        until = latest_closable(self.audit)  # the clock is read first, and the offsets after
+        needs_cut = self.cut is None and until != self.cut_until
+        if not needs_cut and time.monotonic() - self.surveyed < _SURVEY_SECONDS:
+            return
+        ends, positions = self.consumer.survey(), self.consumer.positions
+        self.status.lag = sum(max(end - positions[at], 0) for at, end in ends.items())
+        self.surveyed = time.monotonic()
+        if needs_cut:
+            self.cut, self.cut_until = Cut(until, ends), until
+        jump = self.status.clock.jump()
+        if jump and not self.clock_jumped:
+            log.error(
+                "the clock has jumped ahead, and cycles close by the old one; correct it, or "
+                "restart with --trust-clock",
+                extra={"seconds": round(jump.total_seconds())},
+            )
+        self.clock_jumped = bool(jump)
+
+    def _commit(self) -> None:
+        had_records = bool(self.consumer.received.records)
+        reading = replace(self.audit.reading(), now=self.status.clock.latest())
+        commit(self.audit, self.cluster, self.consumer, reading)
+        with self.audit.state.read() as ledger:
+            if had_records and ledger.closed_until() is None:
+                self.cut_until = None  # a state's first events may be for cycles long due
+
+    def _close_until(self, until: datetime) -> None:
+        for cycle in open_cycles(self.audit, until):
+            if self.status.stopping:
+                return
+            self._close(cycle)
+        with self.audit.state.write() as ledger:
+            # Empty cycles close too, but not before a state's first case: it may be an old one.
+            if ledger.closed_until():
+                ledger.advance("closed_until", until)
+
+    def _close(self, cycle: Cycle, published: Published | None = None) -> None:
+        close = prepare_close(self.audit, cycle, published)
+        with self.audit.state.write() as ledger:
+            record_close(self.audit, ledger, close, publish=True)
+        about = {"cycle": self.audit.calendar.local(cycle.start)}
+        counts = {"cases": close.cases.total(), "inspections": len(close.inspections)}
+        log.info("took over a cycle" if published else "closed a cycle", extra=about | counts)
+        for warning in [*close.doubts.warnings(), *[OVER_BUDGET] * close.over_budget]:
+            log.warning(warning, extra=about)
+
+    def _find_forgotten(self) -> None:
+        topic = self.audit.config.kafka.topic
+        heads, inspections = (read_values(self.cluster, topic(k)) for k in ("heads", "inspections"))
+        self.forgotten = forgotten_closes(self.audit, heads, inspections)
+        if self.forgotten:
+            log.warning(
+                "this state is older than what was published; taking over those cycles",
+                extra={"cycles": len(self.forgotten)},
+            )
+            set_aside_unlisted(self.audit.state)
+
+    def _take_over(self, forgotten: list[Published]) -> None:
+        """Read up to exactly the cut of the oldest forgotten close, and repeat it."""
+        published, ends = forgotten[0], self.consumer.survey()
+        if published.heads:
+            cut = {(topic, number): offset for topic, number, offset in published.heads[0].offsets}
+        else:  # no verdict is read before its inspection is known
+            cut = {
+                at: end
+                for at, end in ends.items()
+                if at[0] == self.cluster.settings.topic("events")
+            }
+        limits = {at: min(cut.get(at, 0), end) for at, end in ends.items()}
+        if not open_cycles(self.audit, published.cycle.start):
+            # The cycles in between closed empty, so their late events were carried to this one.
+            self._close_until(published.cycle.start)
+        self.consumer.poll(limits)
+        reached = self.consumer.reached(limits)
+        if reached or self.consumer.received.is_due():
+            self._commit()
+        if reached:
+            self._close_until(published.cycle.start)  # those of which nothing was published
+        if reached and not self.status.stopping:
+            self._close(published.cycle, published)
+            del forgotten[0]

@@ -1,50 +1,70 @@
-"""Sends the ledger's outbox to Kafka. After a crash a message may be sent again, unchanged."""
+"""Sends messages to Kafka, and waits until every in-sync replica has them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import sqlalchemy as sa
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from streamaudit.config import KafkaSettings
 from streamaudit.store import tables
 from streamaudit.store.state import State
-from streamaudit.stream.cluster import TIMEOUT_SECONDS, client_settings
+from streamaudit.stream.cluster import Cluster
+from streamaudit.stream.connection import TIMEOUT_MS
+from streamaudit.stream.records import MAX_VALUE_BYTES
 
-_MESSAGES_AT_ONCE = 5000
+MESSAGES_AT_ONCE = 5000
 
 
 class Publisher:
-    def __init__(self, settings: KafkaSettings, state: State) -> None:
-        self._settings, self._state = settings, state
-        self._producer = KafkaProducer(
-            **client_settings(settings),
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._producer: KafkaProducer | None = None
+
+    def publish_outbox(self, state: State) -> None:
+        """A message leaves the outbox only once it is sent. After a crash it is sent again."""
+        oldest = sa.select(tables.outbox).order_by(tables.outbox.c.seq).limit(MESSAGES_AT_ONCE)
+        with state.read() as ledger:
+            messages = ledger.select(oldest).all()
+        # A close's head goes before its inspections, so that a restore never finds them alone.
+        for kind in sorted(
+            {message.kind for message in messages}, key=lambda kind: kind != "heads"
+        ):
+            self.send(
+                kind, [(m.key.encode(), m.value.encode()) for m in messages if m.kind == kind]
+            )
+        if messages:
+            with state.write() as ledger:
+                ledger.clear_outbox([message.seq for message in messages])
+
+    def send(self, kind: str, messages: Iterable[tuple[bytes | None, bytes]]) -> None:
+        """`messages` are keys and values."""
+        topic = self._cluster.settings.topic(kind)
+        producer = self._producer = self._producer or self._connect()
+        try:
+            receipts = [producer.send(topic, value, key=key) for key, value in messages]
+            for receipt in receipts:
+                receipt.get(timeout=3 * TIMEOUT_MS / 1000)
+        except KafkaError:
+            self.close()  # after a failure, an idempotent producer may refuse all further work
+            raise
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(KafkaError):
+                producer.close(timeout=1)
+
+    def _connect(self) -> KafkaProducer:
+        return KafkaProducer(
+            **self._cluster.client_settings,
             acks="all",
             enable_idempotence=True,
             allow_auto_create_topics=False,
             linger_ms=5,
-            max_block_ms=TIMEOUT_SECONDS * 1000,
-            request_timeout_ms=TIMEOUT_SECONDS * 1000,
-            delivery_timeout_ms=2 * TIMEOUT_SECONDS * 1000,
+            max_block_ms=TIMEOUT_MS,
+            request_timeout_ms=TIMEOUT_MS,
+            delivery_timeout_ms=2 * TIMEOUT_MS,
+            max_request_size=2 * MAX_VALUE_BYTES,  # so that the topic's own limit decides
             metrics_enabled=False,
         )
-
-    def publish(self) -> None:
-        """A message leaves the outbox only once every in-sync replica has it."""
-        oldest = sa.select(tables.outbox).order_by(tables.outbox.c.seq).limit(_MESSAGES_AT_ONCE)
-        with self._state.read() as ledger:
-            messages = ledger.select(oldest).all()
-        if not messages:
-            return
-        receipts = [
-            self._producer.send(self._settings.topic(m.kind), m.value.encode(), key=m.key.encode())
-            for m in messages
-        ]
-        for receipt in receipts:
-            receipt.get(timeout=3 * TIMEOUT_SECONDS)
-        with self._state.write() as ledger:
-            ledger.clear_outbox([message.seq for message in messages])
-
-    def close(self) -> None:
-        with suppress(KafkaError):  # what is unsent is still in the outbox
-            self._producer.close(timeout=1)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from threading import Lock
 from typing import Any, get_args
 
@@ -13,6 +14,8 @@ from prometheus_client.registry import Collector
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.results import load_history, realised_loss
 from streamaudit.audit.verdicts import standing_verdict
+from streamaudit.config import Config
+from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.intervals import Estimate, estimate_type
 from streamaudit.mechanisms.regret import estimate_regret
 from streamaudit.model import Decision
@@ -35,6 +38,12 @@ def _metric(name: str, meaning: str, value: float | Labelled, *labels: str) -> M
     for label_values, number in (value if isinstance(value, Mapping) else {(): value}).items():
         family.add_metric(label_values, number)
     return family
+
+
+def _timestamp(name: str, meaning: str, time: datetime | None) -> Metric:
+    return _metric(
+        f"{name}_timestamp_seconds", f"{meaning}, or 0.", time.timestamp() if time else 0
+    )
 
 
 class AuditCollector(Collector):
@@ -73,7 +82,39 @@ class AuditCollector(Collector):
         yield _metric("late_events_total", "New events for closed cycles.", counters["event.late"])
         backlog = ledger.select(sa.select(sa.func.count()).select_from(tables.outbox)).scalar_one()
         yield _metric("outbox_messages", "Messages that Kafka has not acknowledged.", backlog)
+        yield from self._times(ledger)
+        gaps = ledger.select(sa.select(sa.func.count(tables.gaps.c.seq))).scalar_one()
+        yield _metric("gaps_total", "Stretches of a partition that went unread.", gaps)
+        stale, jump = self._audit.classifiers.stale, self._status.clock.jump()
+        yield _metric("directory_stale", "1 while the directory's files cannot be read.", stale)
+        yield _metric(
+            "clock_jump_seconds", "How far the clock has jumped ahead.", jump.total_seconds()
+        )
+        yield _metric("ready", "1 if /-/ready answers 200.", self._status.is_ready())
         yield _metric("consumer_lag_records", "Records not yet read.", self._status.lag)
+
+    def _times(self, ledger: Ledger) -> Iterator[Metric]:
+        calendar, last = self._audit.calendar, ledger.last_cycle()
+        open_from = ledger.closed_until()
+        if not open_from and (
+            first := ledger.select(sa.select(sa.func.min(tables.segments.c.cycle))).scalar()
+        ):
+            open_from = calendar.cycle(first).start
+        due = (
+            calendar.cycle_at(open_from).end + self._audit.config.cycle.wait if open_from else None
+        )
+        last_gap = ledger.select(sa.select(sa.func.max(tables.gaps.c.noticed_at))).scalar()
+        for name, meaning, time in (
+            ("last_event", "When a new event was last stored", ledger.time("last_event_stored")),
+            (
+                "last_close",
+                "When a cycle was last planned and drawn",
+                last.closed_at if last else None,
+            ),
+            ("next_close", "When the earliest open cycle is due to close", due),
+            ("last_gap", "When a gap was last noticed", last_gap),
+        ):
+            yield _timestamp(name, meaning, time)
 
     def _cycles(self, ledger: Ledger) -> Iterator[Metric]:
         cycles, plans, last = tables.cycles.c, tables.plans.c, ledger.last_cycle()
@@ -81,12 +122,34 @@ class AuditCollector(Collector):
         over = ledger.select(sa.select(sa.func.count()).where(cycles.over_budget)).scalar_one()
         yield _metric("cycles_closed_total", "Cycles that were planned and drawn.", closed)
         yield _metric("cycles_over_budget_total", "Cycles whose minimums broke the budget.", over)
-        yield _metric(
-            "last_close_timestamp_seconds",
-            "When a cycle was last planned and drawn, or 0.",
-            last.closed_at.timestamp() if last else 0,
-        )
         in_last = plans.cycle == (last.number if last else None)
+        spent = ledger.select(
+            sa.select(sa.func.sum(plans.quota * plans.cost)).where(in_last)
+        ).scalar()
+        yield _metric(
+            "last_cycle_budget", "The last planned cycle's budget.", last.budget if last else 0
+        )
+        yield _metric("last_cycle_spent", "What its inspections cost.", spent or 0)
+        yield _metric(
+            "last_cycle_over_budget",
+            "1 if its minimums broke the budget.",
+            bool(last and last.over_budget),
+        )
+        columns = {"staff": cycles.unknown_users, "patients": cycles.unknown_patients}
+        misses = {
+            (table,): ledger.select(sa.select(sa.func.sum(column))).scalar() or 0
+            for table, column in columns.items()
+        }
+        yield _metric(
+            "directory_misses_total", "Events whose id is not in the table.", misses, "table"
+        )
+        shares = {
+            (table,): getattr(last, column.name) / max(last.events, 1) if last else 0
+            for table, column in columns.items()
+        }
+        yield _metric(
+            "last_cycle_directory_miss_ratio", "Their share of its events.", shares, "table"
+        )
         for name, meaning, column, condition in (
             ("cases_total", "Cases in closed cycles.", plans.cases, sa.true()),
             ("inspections_total", "Cases drawn for review.", plans.quota, sa.true()),
@@ -110,6 +173,12 @@ class AuditCollector(Collector):
         pending = {(name,): counts[name, None] for name in names}
         yield _metric("verdicts", "Inspections by standing verdict.", standing, "type", "verdict")
         yield _metric("pending_inspections", "Inspections with no verdict.", pending, "type")
+        inspections, cycles = tables.inspections.c, tables.cycles.c
+        oldest = sa.select(sa.func.min(cycles.closed_at)).join(
+            tables.inspections, inspections.cycle == cycles.number
+        )
+        drawn_at = ledger.select(oldest.where(standing_verdict().is_(None))).scalar()
+        yield _timestamp("oldest_pending", "When the oldest of them was drawn", drawn_at)
 
     def _estimates(self, ledger: Ledger) -> Iterator[Metric]:
         config = self._audit.config
@@ -127,20 +196,22 @@ class AuditCollector(Collector):
         loss = {(part,): money for part, money in vars(realised_loss(ledger)).items()}
         yield _metric("realised_loss", "What the audit and known violations cost.", loss, "part")
 
-        regret = estimate_regret(config, history)
-        money, share = (regret.money, regret.share) if regret else (Estimate(0, 0, 0), None)
-        yield _metric(
-            "estimated_regret", "Loss above the best fixed expert's.", _ends(money), "stat"
-        )
-        yield _metric(
-            "estimated_regret_ratio",
-            "Regret as a share of that expert's saving.",
-            _ends(share),
-            "stat",
-        )
-        scaled, bound = (regret.scaled, regret.bound) if regret else (0, math.inf)
-        yield _metric("scaled_regret", "Regret per cycle, as a share of the worst case.", scaled)
-        yield _metric("scaled_regret_bound", "The paper's bound on scaled regret.", bound)
+        yield from regret_metrics(config, history)
+
+
+def regret_metrics(config: Config, history: History) -> Iterator[Metric]:
+    regret = estimate_regret(config, history)
+    money, share = (regret.money, regret.share) if regret else (Estimate(0, 0, 0), None)
+    yield _metric("estimated_regret", "Loss above the best fixed expert's.", _ends(money), "stat")
+    yield _metric(
+        "estimated_regret_ratio",
+        "Regret as a share of that expert's saving.",
+        _ends(share),
+        "stat",
+    )
+    scaled, bound = (regret.scaled, regret.bound) if regret else (0, math.inf)
+    yield _metric("scaled_regret", "Regret per cycle, as a share of the worst case.", scaled)
+    yield _metric("scaled_regret_bound", "The paper's bound on scaled regret.", bound)
 
 
 def _ends(estimate: Estimate | None) -> dict[tuple[str], float]:

@@ -3,25 +3,13 @@ import random
 import signal
 import socket
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 
 from broker import free_port, local_broker, missing_program
 from kafka import KafkaProducer
-from live import Live
+from live import SHORT, Live, as_published, now
 from support import Site, case_type, cli, event, eventually, require, verdict
 
 from streamaudit.store.state import open_state
-
-SHORT = {"length": "2s", "grace": "1s"}
-
-
-def now(seconds=0):
-    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
-
-
-def as_published(site):
-    inspections = sorted(site.export("inspections"), key=lambda inspection: inspection["id"])
-    return [{k: v for k, v in i.items() if k not in ("verdict", "simulated")} for i in inspections]
 
 
 def test_events_become_inspections_and_verdicts_reach_the_mechanism(live):
@@ -146,7 +134,7 @@ def test_bad_records_are_kept_with_their_offsets_and_block_nothing(live):
         (live.topic("verdicts"), 0, 1, "not_an_object"),
     ]
     assert rejects[0]["record"] == "{oops"
-    assert f"{live.topic('events')}, partition 0, offset 4: no_user" in live.log.read_text()
+    assert f"{live.topic('events')}, partition 0, offset 4" in live.log.read_text()
 
 
 def test_an_events_own_time_closes_no_cycle(live):
@@ -223,7 +211,7 @@ def test_missing_topics_are_named_when_they_cannot_be_created(site):
     with local_broker(settings=settings) as broker, closing(Live(site, broker.address)) as live:
         live.create("events")
         live.launch()
-        assert live.process.wait(60) == 1
+        assert live.wait() == 1
     complaint = live.log.read_text()
     assert live.topic("inspections") in complaint
     assert live.topic("verdicts") in complaint
@@ -237,21 +225,21 @@ def test_an_unreachable_broker_is_named(live):
     live.launch()
     eventually(lambda: live.get("/-/healthy")[0] == 200)
     assert live.get("/-/ready")[0] == 503
-    assert live.process.wait(60) == 1
+    assert live.wait() == 1
     assert f"cannot reach Kafka at {address}" in live.log.read_text()
 
 
 def test_a_port_in_use_is_named(live):
     with socket.create_server(("127.0.0.1", int(live.listen.split(":")[1]))):
         live.launch()
-        assert live.process.wait(60) == 1
+        assert live.wait() == 1
     assert "http.listen" in live.log.read_text()
 
 
 def test_a_state_with_simulated_verdicts_is_refused(live):
     live.site.replay([event()], "--known-violations", [event()])
     live.launch()
-    assert live.process.wait(60) == 2
+    assert live.wait() == 2
     assert "simulated" in live.log.read_text()
 
 

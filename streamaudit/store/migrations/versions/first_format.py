@@ -13,10 +13,9 @@ def upgrade() -> None:
     op.create_table(
         "configurations",
         sa.Column("seq", SEQ, nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("applied_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
-        sa.UniqueConstraint("digest"),
     )
     op.create_table(
         "counters",
@@ -34,14 +33,16 @@ def upgrade() -> None:
         sa.Column("budget", sa.Double(), nullable=False),
         sa.Column("over_budget", sa.Boolean(), nullable=False),
         sa.Column("mechanism", sa.Text(), nullable=False),
-        sa.Column("configuration", sa.Text(), nullable=False),
+        sa.Column("configuration", sa.BigInteger(), nullable=False),
         sa.Column("directory", sa.JSON(), nullable=False),
         sa.Column("offsets", sa.JSON(), nullable=False),
         sa.Column("draw_version", sa.Integer(), nullable=False),
         sa.Column("last_verdict", sa.BigInteger(), nullable=False),
         sa.Column("planned_for", sa.BigInteger(), nullable=False),
         sa.Column("cases_file", sa.Text(), nullable=False),
-        sa.Column("cases_sha256", sa.Text(), nullable=False),
+        sa.Column("mechanism_digest", sa.Text(), nullable=False),
+        sa.Column("lost_heads", sa.JSON(), nullable=True),
+        sa.Column("events", sa.BigInteger(), nullable=False),
         sa.Column("unknown_types", sa.Integer(), nullable=False),
         sa.Column("unknown_users", sa.Integer(), nullable=False),
         sa.Column("unknown_patients", sa.Integer(), nullable=False),
@@ -49,10 +50,37 @@ def upgrade() -> None:
         sa.UniqueConstraint("number"),
     )
     op.create_table(
+        "erasures",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("target", sa.BigInteger(), nullable=False),
+        sa.Column("erased_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("target"),
+    )
+    op.create_table(
         "facts",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "files",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("files_by_name", "files", ["name"], unique=False)
+    op.create_table(
+        "gaps",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("partition", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("noticed_at", sa.BigInteger(), nullable=False),
+        sa.Column("expected_offset", sa.BigInteger(), nullable=False),
+        sa.Column("resumed_offset", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
     )
     op.create_table(
         "inspections",
@@ -67,7 +95,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("id"),
     )
-    op.create_index("inspections_by_cycle", "inspections", ["cycle"])
+    op.create_index("inspections_by_cycle", "inspections", ["cycle"], unique=False)
+    op.create_table(
+        "journal",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
     op.create_table(
         "offsets",
         sa.Column("topic", sa.Text(), nullable=False),
@@ -92,11 +128,11 @@ def upgrade() -> None:
         sa.Column("patient", sa.Text(), nullable=False),
         sa.Column("received_at", sa.BigInteger(), nullable=False),
         sa.Column("home_cycle", sa.BigInteger(), nullable=False),
-        sa.Column("note", sa.Text()),
+        sa.Column("note", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("digest"),
     )
-    op.create_index("outside_reports_by_home", "outside_reports", ["home_cycle"])
+    op.create_index("outside_reports_by_home", "outside_reports", ["home_cycle"], unique=False)
     op.create_table(
         "plans",
         sa.Column("seq", SEQ, nullable=False),
@@ -123,23 +159,24 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("rejected_at", sa.BigInteger(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
-        sa.Column("line", sa.BigInteger()),
-        sa.Column("partition", sa.Integer()),
-        sa.Column("offset", sa.BigInteger()),
-        sa.Column("entry", sa.Integer()),
+        sa.Column("line", sa.BigInteger(), nullable=True),
+        sa.Column("partition", sa.Integer(), nullable=True),
+        sa.Column("offset", sa.BigInteger(), nullable=True),
+        sa.Column("entry", sa.Integer(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("detail", sa.Text(), nullable=False),
         sa.Column("record", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("digest"),
     )
+    op.create_index("rejects_by_time", "rejects", ["rejected_at"], unique=False)
     op.create_table(
         "reported_cases",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("report", sa.Text(), nullable=False),
         sa.Column("cycle", sa.BigInteger(), nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("inspection", sa.Text()),
+        sa.Column("inspection", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("report"),
     )
@@ -147,7 +184,6 @@ def upgrade() -> None:
         "segments",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("events", sa.Integer(), nullable=False),
         sa.Column("first_time", sa.BigInteger(), nullable=False),
         sa.Column("last_time", sa.BigInteger(), nullable=False),
@@ -157,8 +193,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("name"),
     )
-    op.create_index("segments_by_cycle", "segments", ["cycle"])
-    op.create_index("segments_by_home", "segments", ["home_cycle", "last_time"])
+    op.create_index("segments_by_cycle", "segments", ["cycle"], unique=False)
+    op.create_index("segments_by_home", "segments", ["home_cycle", "last_time"], unique=False)
     op.create_table(
         "verdicts",
         sa.Column("seq", SEQ, nullable=False),
@@ -169,10 +205,10 @@ def upgrade() -> None:
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("received_at", sa.BigInteger(), nullable=False),
-        sa.Column("note", sa.Text()),
-        sa.Column("held_until", sa.BigInteger()),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("held_until", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("digest"),
     )
-    op.create_index("verdicts_by_inspection", "verdicts", ["inspection"])
-    op.create_index("verdicts_held", "verdicts", ["held_until"])
+    op.create_index("verdicts_by_inspection", "verdicts", ["inspection"], unique=False)
+    op.create_index("verdicts_held", "verdicts", ["held_until"], unique=False)

@@ -1,0 +1,86 @@
+"""`verify` and `backup`."""
+
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from streamaudit.cli import options
+
+_SHOWN_PROBLEMS = 50
+
+
+def _digests(context: click.Context, option: click.Parameter, heads: tuple[str, ...]) -> list[str]:
+    if not all(re.fullmatch("[0-9a-fA-F]{64}", head) for head in heads):
+        raise click.BadParameter("a head is 64 hexadecimal digits")
+    return [head.lower() for head in heads]
+
+
+@click.command()
+@options.state
+@options.key_file
+@click.option(
+    "--head",
+    "heads",
+    multiple=True,
+    metavar="DIGEST",
+    callback=_digests,
+    help="A head that was published or printed earlier, which the journal must hold. Repeatable.",
+)
+@click.option("--published", is_flag=True, help="Also check every head on the heads topic.")
+@options.config
+def verify(
+    folder: Path, key_file: Path | None, heads: list[str], published: bool, config_path: Path
+) -> None:
+    """Check that the stored evidence was not altered."""
+    from streamaudit.audit.verify import verify
+    from streamaudit.store.key import Key
+    from streamaudit.store.state import open_state, state_key
+
+    with open_state(folder) as state:
+        key = state_key(state, Key.read(key_file) if key_file else None)
+        if published:
+            from streamaudit.audit.published import own_heads
+            from streamaudit.config import load_config
+            from streamaudit.stream.cluster import connect
+            from streamaudit.stream.consumer import read_values
+
+            with connect(load_config(config_path).kafka) as cluster:
+                records = read_values(cluster, cluster.settings.topic("heads"))
+                heads += [head.head for head in own_heads(records, key)]
+        result = verify(state, key, heads)
+
+    if result.problems:
+        click.echo("\n".join(result.problems[:_SHOWN_PROBLEMS]))
+        click.echo(f"error: the evidence was altered; problems: {len(result.problems):,}", err=True)
+        sys.exit(1)
+    click.echo(
+        f"Verified {result.seq:,} rows, {result.files:,} files, {result.draws:,} draws "
+        f"and {len(heads):,} earlier heads."
+    )
+    for cycles, meaning in (
+        (result.erased, "Digests only, since retention has removed the cases"),
+        (result.taken_over, "Taken over after a restore, which lost the first heads"),
+        (result.unrepeatable, "Digests only, since the restored events give another draw"),
+    ):
+        if cycles:
+            click.echo(f"{meaning}, of the cycles that start:\n  " + "\n  ".join(cycles))
+    if result.simulated:
+        click.echo("The verdicts in this state are simulated.")
+    if not heads:
+        click.echo("The loss of the newest rows would show only with --head or --published.")
+    click.echo(f"Head: {result.head}")
+
+
+@click.command()
+@options.state
+@click.option("--out", type=options.PATH, metavar="DIR", required=True, help="A new folder.")
+def backup(folder: Path, out: Path) -> None:
+    """Copy a state consistently, also while it is in use."""
+    from streamaudit.store.backup import back_up
+    from streamaudit.store.state import open_state
+
+    with open_state(folder) as state:
+        seq, head = back_up(state, out)
+    click.echo(f"Copied {seq:,} rows and their files to {out}.\nHead: {head}")

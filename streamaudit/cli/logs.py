@@ -1,0 +1,31 @@
+"""The daemon's log: a message, and its facts as fields. No field ever holds a user or a patient."""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+_BUILT_IN = {*vars(logging.makeLogRecord({})), "message"}
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
+        fields = {name: value for name, value in vars(record).items() if name not in _BUILT_IN}
+        if self._as_json:
+            return json.dumps(line | fields)
+        return " ".join([*line.values(), *(f"{k}={json.dumps(v)}" for k, v in fields.items())])
+
+
+def start_logging(*, as_json: bool) -> None:
+    """Only our own messages are shown, since a library's may quote a record."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(as_json))
+    logger = logging.getLogger("streamaudit")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logging.getLogger().addHandler(logging.NullHandler())
