@@ -11,7 +11,7 @@ test: .venv/.test
 
 faults: .venv/.test
 	STREAMAUDIT_TEST_KILLS=$(or $(KILLS),200) STREAMAUDIT_TEST_SEED=$(or $(SEED),1) \
-		$(BIN)/pytest -q -rP --show-capture=no tests/faults -k random_faults
+		$(BIN)/pytest -q tests/faults -k random_faults
 
 lint: .venv/.lint
 	$(BIN)/ruff check

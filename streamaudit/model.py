@@ -12,7 +12,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -77,6 +79,12 @@ _IdText = Annotated[
 Id = Annotated[_IdText, BeforeValidator(_text)]
 Text = Annotated[str | None, BeforeValidator(_text)]
 Time = Annotated[AwareDatetime, BeforeValidator(_time)]
+# As exports spell it, where pydantic would write UTC as `Z`.
+CycleStart = Annotated[
+    AwareDatetime,
+    PlainSerializer(datetime.isoformat, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
 Decision = Literal["violation", "no_violation", "inconclusive"]
 
 
@@ -123,7 +131,7 @@ class Inspection(Message):
 
     id: str
     """The same whenever this inspection is sent again. It is also the Kafka key."""
-    cycle: AwareDatetime
+    cycle: CycleStart
     """The start of the case's cycle."""
     type: str
     user: str
@@ -145,7 +153,7 @@ class Head(Message):
     """The number of rows in the journal."""
     head: str
     """The digest that covers them all."""
-    cycle: AwareDatetime
+    cycle: CycleStart
     budget: float
     types: dict[str, Planned]
     offsets: list[tuple[str, int, int]]

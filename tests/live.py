@@ -29,7 +29,7 @@ def as_published(site):
 
 
 class Live:
-    def __init__(self, site, address):
+    def __init__(self, site, address, **producer):
         self.site, self.address = site, address
         self.prefix = f"test-{uuid.uuid4().hex[:12]}"
         self.listen = f"127.0.0.1:{free_port()}"
@@ -37,7 +37,7 @@ class Live:
         self.log.touch()
         self.process = None
         self.admin = KafkaAdminClient(bootstrap_servers=address)
-        self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5)
+        self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5, **producer)
         self.configure()
 
     def configure(self, types=None, kafka=None, **sections):
@@ -47,8 +47,10 @@ class Live:
     def topic(self, kind):
         return f"{self.prefix}.{kind}"
 
-    def create(self, kind, partitions=3):
-        topic = {self.topic(kind): {"num_partitions": partitions, "replication_factor": 1}}
+    def create(self, kind, partitions=3, **settings):
+        topic = {
+            self.topic(kind): {"num_partitions": partitions, "replication_factor": 1} | settings
+        }
         self.admin.create_topics(topic, wait_for_metadata=True)
 
     def send(self, kind, records, partition=None):
@@ -145,6 +147,6 @@ class Live:
     def close(self):
         if self.process:
             self.stop(signal.SIGKILL)
-            print(self.log.read_text())
+            print(self.log.read_text()[-3000:])
         self.producer.close(timeout=5)
         self.admin.close()

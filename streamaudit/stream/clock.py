@@ -38,8 +38,9 @@ class GuardedClock:
             ledger.set_fact("boot", {"id": boot, "time": to_micros(self._booted)})
 
     def __call__(self) -> datetime:
-        """For closing and erasing: the earlier of the two accounts."""
-        return min(self._wall(), self._booted + _uptime() + _SLACK)
+        """For closing and erasing: the wall clock, unless it is ahead."""
+        wall, expected = self._wall(), self._booted + _uptime()
+        return wall if wall <= expected + _SLACK else expected
 
     def latest(self) -> datetime:
         """For rejecting an event as being in the future: the later of the two."""

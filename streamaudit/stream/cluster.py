@@ -33,9 +33,12 @@ class Cluster:
                     **self.client_settings, request_timeout_ms=TIMEOUT_MS
                 )
             except KafkaError as error:
+                cause = complaint.text or str(error)
+                if "disconnected" in cause:
+                    cause = "the broker hung up, as it does on a wrong protocol or password"
                 raise StreamauditError(
                     f"cannot reach Kafka at {', '.join(settings.bootstrap_servers)} "
-                    f"({complaint.text or error}); "
+                    f"({cause}); "
                     "check kafka.bootstrap_servers, kafka.tls and kafka.sasl"
                 ) from None
 

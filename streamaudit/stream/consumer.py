@@ -200,7 +200,6 @@ def read_topic(
         yield consumer.take().records[topic]
 
 
-def read_values(cluster: Cluster, topic: str) -> Iterator[bytes]:
-    return (
-        record.value for records in read_topic(cluster, topic) for record in records if record.value
-    )
+def read_values(cluster: Cluster, topic: str, since: datetime | None = None) -> Iterator[bytes]:
+    for records in read_topic(cluster, topic, since):
+        yield from (record.value for record in records if record.value)

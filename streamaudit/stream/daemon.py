@@ -4,7 +4,7 @@ import logging
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kafka.errors import RetriableError
 
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _SURVEY_SECONDS = 2
 _READY_SECONDS = 30
+_CLOCKS_DIFFER = timedelta(days=1)  # at most, between this host's and a record's stamp
 
 
 @dataclass
@@ -119,7 +120,7 @@ class _Daemon:
             apply_retention(self.audit)
         elif self.consumer.received.is_due():
             self._commit()
-        self.publisher.publish_outbox(self.audit.state)
+        self.publisher.publish_outbox(self.audit)
         self.status.last_success = self.surveyed
 
     def _survey(self) -> None:
@@ -171,8 +172,11 @@ class _Daemon:
             log.warning(warning, extra=about)
 
     def _find_forgotten(self) -> None:
-        topic = self.audit.config.kafka.topic
-        heads, inspections = (read_values(self.cluster, topic(k)) for k in ("heads", "inspections"))
+        with self.audit.state.read() as ledger:
+            last = ledger.time("last_published")
+        since, topic = last and last - _CLOCKS_DIFFER, self.audit.config.kafka.topic
+        heads = read_values(self.cluster, topic("heads"), since)
+        inspections = read_values(self.cluster, topic("inspections"), since)
         self.forgotten = forgotten_closes(self.audit, heads, inspections)
         if self.forgotten:
             log.warning(

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
+from streamaudit.audit.audit import Audit
 from streamaudit.store import tables
-from streamaudit.store.state import State
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.connection import TIMEOUT_MS
 from streamaudit.stream.records import MAX_VALUE_BYTES
@@ -21,10 +21,10 @@ class Publisher:
         self._cluster = cluster
         self._producer: KafkaProducer | None = None
 
-    def publish_outbox(self, state: State) -> None:
+    def publish_outbox(self, audit: Audit) -> None:
         """A message leaves the outbox only once it is sent. After a crash it is sent again."""
         oldest = sa.select(tables.outbox).order_by(tables.outbox.c.seq).limit(MESSAGES_AT_ONCE)
-        with state.read() as ledger:
+        with audit.state.read() as ledger:
             messages = ledger.select(oldest).all()
         # A close's head goes before its inspections, so that a restore never finds them alone.
         for kind in sorted(
@@ -34,8 +34,9 @@ class Publisher:
                 kind, [(m.key.encode(), m.value.encode()) for m in messages if m.kind == kind]
             )
         if messages:
-            with state.write() as ledger:
+            with audit.state.write() as ledger:
                 ledger.clear_outbox([message.seq for message in messages])
+                ledger.advance("last_published", audit.clock())
 
     def send(self, kind: str, messages: Iterable[tuple[bytes | None, bytes]]) -> None:
         """`messages` are keys and values."""

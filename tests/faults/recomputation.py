@@ -1,0 +1,106 @@
+"""Works out every close again, in plain Python, from the topics and each close's recorded cut.
+
+It follows docs/cycles.md, and shares only the mechanism with the code that it checks.
+"""
+
+import hashlib
+import hmac
+import json
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta
+
+from support import KEY
+
+from streamaudit import create_mechanism
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def keyed(*parts):
+    return hmac.new(KEY, json.dumps(parts, separators=(",", ":")).encode(), "sha256").hexdigest()
+
+
+class Recomputation:
+    """For cycles in UTC that divide a day, and events that name their types."""
+
+    def __init__(self, config, events, verdicts):
+        self._config = config
+        self._unread = {"events": events, "verdicts": verdicts}
+        self._seen = set()
+        self._cases = defaultdict(lambda: defaultdict(list))  # by start and pair: events' ranks
+        self._standing = {}
+        self._mechanism = create_mechanism(config, seed=int(keyed("mechanism"), 16))
+        self._drawn = {}
+
+    def close(self, cut):
+        """The cycle's counts by type, and its inspections."""
+        start = datetime.fromisoformat(cut["start"])
+        ends = {(topic, partition): end for topic, partition, end in cut["offsets"]}
+        for event in self._read("events", ends):
+            self._file(event, start)
+        for verdict in self._read("verdicts", ends):
+            self._standing[verdict["inspection"]] = max(
+                self._standing.get(verdict["inspection"], ()), (verdict["time"], verdict["verdict"])
+            )
+        self._learn()
+
+        by_type = defaultdict(list)
+        for pair, ranks in self._cases[start].items():
+            by_type[self._config.type_names[min(ranks)]].append(pair)
+        # Cycles are numbered as if each day had 26 hours.
+        length = self._config.cycle.length
+        per_day = round(timedelta(hours=26) / length)
+        number = start.toordinal() * per_day + (start - EPOCH) % timedelta(days=1) // length
+        number -= length == timedelta(days=1)
+        counts = {name: len(pairs) for name, pairs in by_type.items()}
+        quotas = self._mechanism.plan(number, counts, self._config.audit.budget)
+        self._drawn[number] = [
+            inspection
+            for name, pairs in by_type.items()
+            for inspection in self._draw(start, name, pairs, quotas[name])
+        ]
+        return {name: (counts.get(name, 0), quotas[name]) for name in quotas}, self._drawn[number]
+
+    def _read(self, kind, ends):
+        unread = self._unread[kind]
+        self._unread[kind] = [r for r in unread if r.offset >= ends.get((r.topic, r.partition), 0)]
+        for record in unread:
+            is_new = record.value.startswith(b"{") and record.value not in self._seen
+            if is_new and record.offset < ends.get((record.topic, record.partition), 0):
+                self._seen.add(record.value)
+                yield json.loads(record.value)
+
+    def _file(self, event, first_open):
+        time = datetime.fromisoformat(event["time"])
+        home = time - (time - EPOCH) % self._config.cycle.length
+        pair, rank = (event["user"], event["patient"]), self._config.type_names.index(event["type"])
+        if home >= first_open:
+            self._cases[home][pair].append(rank)
+        elif not any(earlier <= rank for earlier in self._cases[home].get(pair, [])):
+            self._cases[first_open][pair].append(rank)
+
+    def _learn(self):
+        for number, inspections in self._drawn.items():
+            verdicts = [(i["type"], self._standing.get(i["id"], ("", ""))[1]) for i in inspections]
+            decided = Counter(name for name, verdict in verdicts if verdict.endswith("violation"))
+            violations = Counter(name for name, verdict in verdicts if verdict == "violation")
+            self._mechanism.observe(number, decided, violations)
+
+    def _draw(self, start, name, pairs, quota):
+        micros = (start - EPOCH) // timedelta(microseconds=1)
+        cycle_key = keyed("draw", 1, micros)
+
+        def rank(pair):
+            user, patient = pair
+            return hashlib.sha256(f"{cycle_key}{len(user)}:{user}{patient}".encode()).digest()
+
+        for user, patient in sorted(pairs, key=rank)[:quota]:
+            yield {
+                "id": keyed("inspection", micros, user, patient)[:32],
+                "cycle": start.isoformat(),
+                "type": name,
+                "user": user,
+                "patient": patient,
+                "probability": quota / len(pairs),
+                "event_count": len(self._cases[start][user, patient]),
+            }

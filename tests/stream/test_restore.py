@@ -1,0 +1,60 @@
+import json
+import shutil
+
+import pytest
+from kafka import TopicPartition
+from live import SHORT, as_published, now
+from support import cli, event, eventually, verdict
+
+
+def audit_a_cycle(live):
+    closed, time = live.metric("cycles_closed_total"), now(1)
+    live.send("events", [event(user=f"u{n}", time=time) for n in range(30)])
+    live.await_metric("cycles_closed_total", closed + 1)
+    return live.inspections(10 * (closed + 1))
+
+
+@pytest.mark.parametrize("lost", [None, "heads", "events"])
+def test_a_backup_three_cycles_old_takes_over_what_was_published(live, tmp_path, lost):
+    state, backup = live.site.state, tmp_path / "backup"
+    live.configure(cycle=SHORT)
+    live.start()
+    audit_a_cycle(live)
+    cli("backup", "--state", state, "--out", backup)
+    for _ in range(3):
+        published = audit_a_cycle(live)
+        live.send("verdicts", [verdict(inspection) for inspection in published])
+    eventually(lambda: live.metric("verdicts") == 40)
+    assert live.stop() == 0
+    cycles = live.site.export("cycles")
+
+    shutil.rmtree(state)
+    backup.rename(state)
+    assert "truncated" in cli("verify", *live.site.options, "--published", exit_code=1).stdout
+    if lost:
+        live.admin.delete_records({TopicPartition(live.topic(lost), n): -1 for n in range(3)})
+    live.start()
+    live.await_metric("verdicts", 40, verdict="violation")
+    assert as_published(live.site) == published
+    assert live.metric("records_total", outcome="rejected") == 0
+    if not lost:
+        assert live.site.export("cycles") == cycles
+
+    assert len(audit_a_cycle(live)) == 50
+    assert len(live.records("inspections")) == 50
+    said = cli("verify", *live.site.options, "--published").stdout
+    assert "Taken over" in said
+    assert ("Digests only" in said) == (lost == "events")
+
+
+def test_a_forged_head_or_inspection_is_not_taken_over(live):
+    live.configure(cycle=SHORT)
+    live.start()
+    (inspection, *_), (head,) = audit_a_cycle(live), live.records("heads")
+    live.stop()
+    later = {"cycle": "2099-01-01T00:00:00+00:00"}
+    live.send("heads", [json.loads(head.value) | later, b"\xff"])
+    live.send("inspections", [inspection | later | {"id": "0" * 32}])
+    live.start()
+    assert live.metric("cycles_closed_total") == 1
+    assert not live.logged("taking over")
