@@ -1,0 +1,97 @@
+# docs/operations.md says what to do about each. The thresholds suit daily cycles.
+groups:
+  - name: streamaudit
+    rules:
+      - alert: StreamauditDown
+        expr: up{job="streamaudit"} == 0 or absent(up{job="streamaudit"})
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: The daemon does not answer. }
+
+      - alert: StreamauditNotReady
+        expr: streamaudit_ready == 0
+        for: 10m
+        labels: { severity: critical }
+        annotations: { summary: The daemon runs but cannot work. }
+
+      - alert: StreamauditSilentFeed
+        expr: time() - streamaudit_last_event_timestamp_seconds > 3600
+        for: 15m
+        labels: { severity: critical }
+        annotations: { summary: No new event has come for an hour. }
+
+      - alert: StreamauditLag
+        expr: streamaudit_consumer_lag_records > 100000
+        for: 15m
+        labels: { severity: warning }
+        annotations: { summary: The daemon is far behind its topics. }
+
+      - alert: StreamauditCloseOverdue
+        expr: time() - (streamaudit_next_close_timestamp_seconds > 0) > 900
+        for: 5m
+        labels: { severity: critical }
+        annotations: { summary: A cycle that is due has not closed. }
+
+      - alert: StreamauditOutboxStuck
+        expr: streamaudit_outbox_messages > 0
+        for: 15m
+        labels: { severity: critical }
+        annotations: { summary: Inspections are not reaching Kafka. }
+
+      - alert: StreamauditGap
+        expr: time() - (streamaudit_last_gap_timestamp_seconds > 0) < 86400
+        labels: { severity: critical }
+        annotations: { summary: Records left a topic before they were read. }
+
+      - alert: StreamauditClockJump
+        expr: streamaudit_clock_jump_seconds > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: The host's clock has jumped ahead. }
+
+      - alert: StreamauditRejects
+        expr: |
+          sum without (outcome) (increase(streamaudit_records_total{outcome="rejected"}[1h]))
+            > 0.01 * sum without (outcome) (increase(streamaudit_records_total[1h]))
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "Over 1% of {{ $labels.kind }} records are rejected." }
+
+      - alert: StreamauditDirectoryMisses
+        expr: streamaudit_last_cycle_directory_miss_ratio > 0.05
+        labels: { severity: warning }
+        annotations: { summary: "Over 5% of events have an id that {{ $labels.table }} lacks." }
+
+      - alert: StreamauditDirectoryStale
+        expr: streamaudit_directory_stale == 1
+        labels: { severity: warning }
+        annotations: { summary: The directory's files cannot be used. }
+
+      - alert: StreamauditRuleErrors
+        expr: increase(streamaudit_rule_errors_total[1d]) > 0
+        labels: { severity: warning }
+        annotations: { summary: "The rule of type {{ $labels.type }} fails on some events." }
+
+      - alert: StreamauditOverBudget
+        expr: streamaudit_last_cycle_over_budget == 1
+        labels: { severity: warning }
+        annotations: { summary: The minimums alone cost more than the budget. }
+
+      - alert: StreamauditReviewsPilingUp
+        expr: |
+          sum without (type) (streamaudit_pending_inspections)
+            > 10 * sum without (type) (max_over_time(streamaudit_last_cycle_quota[7d]))
+        for: 1h
+        labels: { severity: warning }
+        annotations: { summary: Over ten cycles' worth of inspections await a verdict. }
+
+      - alert: StreamauditReviewOverdue
+        expr: time() - (streamaudit_oldest_pending_timestamp_seconds > 0) > 30 * 86400
+        labels: { severity: warning }
+        annotations: { summary: An inspection has waited for over 30 days. }
+
+      - alert: StreamauditRegretRising
+        expr: streamaudit_estimated_regret_ratio{stat="low"} > 0.1
+        for: 1h
+        labels: { severity: warning }
+        annotations: { summary: Fixed quotas would have saved clearly more. }
