@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test faults lint broker demo-live bench bench-mechanisms schemas
+.PHONY: demo test faults lint broker demo-live bench bench-mechanisms bench-feedback schemas
 
 demo: .venv/.base
 	@$(BIN)/streamaudit demo
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 faults: .venv/.test
 	STREAMAUDIT_TEST_KILLS=$(or $(KILLS),200) STREAMAUDIT_TEST_SEED=$(or $(SEED),1) \
@@ -31,6 +31,9 @@ bench: .venv/.base
 bench-mechanisms: .venv/.base
 	$(BIN)/python benchmarks/mechanisms.py
 	$(BIN)/python benchmarks/intervals.py
+
+bench-feedback: .venv/.base
+	$(BIN)/python benchmarks/feedback.py
 
 schemas: .venv/.base
 	$(BIN)/python schemas/generate.py

@@ -17,6 +17,9 @@ MODELS: dict[str, type[BaseModel]] = {
     "head": model.Head,
     "verdict": model.Verdict,
     "outside-report": model.OutsideReport,
+    "question": model.Question,
+    "answer": model.Answer,
+    "true-answer": model.TrueAnswer,
     "known-violation": model.KnownViolation,
 }
 

@@ -7,14 +7,31 @@ if TYPE_CHECKING:
     from streamaudit.config import Config, load_config
     from streamaudit.errors import ConfigError
     from streamaudit.mechanisms import Mechanism, create_mechanism
+    from streamaudit.privacy.bandit import Bandit, create_bandit
+    from streamaudit.privacy.corruption import Corruption
+    from streamaudit.randomized_response import RandomizedResponse
 
-__all__ = ["Config", "ConfigError", "Mechanism", "create_mechanism", "load_config"]
+__all__ = [
+    "Bandit",
+    "Config",
+    "ConfigError",
+    "Corruption",
+    "Mechanism",
+    "RandomizedResponse",
+    "create_bandit",
+    "create_mechanism",
+    "load_config",
+]
 
 # Loaded on first use, so that `streamaudit --help` waits for neither numpy nor pydantic.
 _HOMES = {
+    "Bandit": "privacy.bandit",
     "Config": "config",
     "ConfigError": "errors",
+    "Corruption": "privacy.corruption",
     "Mechanism": "mechanisms",
+    "RandomizedResponse": "randomized_response",
+    "create_bandit": "privacy.bandit",
     "create_mechanism": "mechanisms",
     "load_config": "config",
 }

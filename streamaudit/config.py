@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from streamaudit.errors import ConfigError
+from streamaudit.randomized_response import RandomizedResponse
 from streamaudit.times import DateOrder
 from streamaudit.toml_file import Section, key_name, load_settings, suggestion
 
@@ -66,6 +67,13 @@ def _minimum(value: object) -> object:
     if value == "all" or (type(value) is int and 0 <= value <= 10**9):
         return value
     raise ValueError('should be a count or "all"')
+
+
+def _epsilon(epsilon: float) -> float:
+    RandomizedResponse(epsilon)
+    if epsilon < 0.01:
+        raise ValueError("should be at least 0.01, or answers tell nothing")
+    return epsilon
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -208,6 +216,52 @@ class CaseType(Section):
         return self
 
 
+class Truthful(Section):
+    """The chance that a person answers truthfully, before the coin."""
+
+    violation: Share = 1
+    """When the case is a violation."""
+    clean: Share = 1
+    """When it is not."""
+
+    @model_validator(mode="after")
+    def _informative(self) -> Self:
+        if self.violation + self.clean < 1.01:
+            raise ValueError("violation and clean should add up to over 1, or answers tell nothing")
+        return self
+
+
+class Channel(Section):
+    name: str = Field(min_length=1, max_length=100)
+    audience: Literal["user", "patient"]
+    """Whom to ask about a case."""
+    text: str = Field(min_length=1, max_length=2000)
+    """A question that takes yes or no."""
+    suspicious_answer: Literal["yes", "no"] = "yes"
+    """The answer that points to a violation."""
+    questions: Annotated[Count, Field(le=100_000)]
+    """In each cycle."""
+    epsilon: Annotated[float, Field(strict=True), AfterValidator(_epsilon)]
+    """One for all types, since a person could otherwise tell their case's type from it."""
+    truthful: Truthful = Truthful()
+    truthful_by_type: dict[str, Truthful] = Field(default_factory=dict)
+    algorithm: Literal["ts-cf", "kl-ucb-cf", "ucb-cf"] = "ts-cf"
+    spread: Share = 0.5
+    """The share of the questions that goes evenly to all types."""
+    expires: Annotated[Duration, AfterValidator(_within_a_year)] = 7 * DAY
+    """How long after it is drawn a question can be answered."""
+
+
+class PrivacySettings(Section):
+    epsilon_budget: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] = 8
+    """The most ε that all channels may spend on one person within any `period`."""
+    period: Duration = 30 * DAY
+    minimum_answers: Annotated[Count, Field(ge=1)] = 50
+    """A rate that rests on fewer is not shown."""
+    answer_url: Annotated[str, Field(pattern=r"^https?://[^\s#]+$")] | None = None
+    """Where people reach the daemon's `/answer` page."""
+
+
 class Hold(Section):
     """A legal hold. It keeps each cycle that meets all of the conditions that it gives."""
 
@@ -252,6 +306,8 @@ class KafkaSettings(Section):
     verdicts_topic: Topic | None = None
     outside_reports_topic: Topic | None = None
     heads_topic: Topic | None = None
+    questions_topic: Topic | None = None
+    answers_topic: Topic | None = None
     tls: TlsSettings | None = None
     """Present, even if empty, to use TLS."""
     sasl: SaslSettings | None = None
@@ -261,14 +317,10 @@ class KafkaSettings(Section):
     def topic(self, kind: str) -> str:
         return getattr(self, f"{kind}_topic") or f"{self.topic_prefix}.{kind.replace('_', '-')}"
 
-    @property
-    def topics(self) -> list[str]:
-        settings = [name for name in KafkaSettings.model_fields if name.endswith("_topic")]
-        return [self.topic(name.removesuffix("_topic")) for name in settings]
-
     @model_validator(mode="after")
     def _distinct_topics(self) -> Self:
-        if len(set(self.topics)) < len(self.topics):
+        settings = [name for name in KafkaSettings.model_fields if name.endswith("_topic")]
+        if len({self.topic(name.removesuffix("_topic")) for name in settings}) < len(settings):
             raise ValueError("each kind of message needs a topic of its own")
         return self
 
@@ -276,6 +328,8 @@ class KafkaSettings(Section):
 class HttpSettings(Section):
     listen: Address = "127.0.0.1:9464"
     """Where the daemon serves `/metrics`, `/-/healthy` and `/-/ready`."""
+    answers_listen: Address | None = None
+    """Where it serves the answer page. By default, with the metrics."""
 
 
 class Config(Section):
@@ -286,6 +340,8 @@ class Config(Section):
     directory: DirectorySettings = DirectorySettings()
     input: InputSettings = InputSettings()
     types: tuple[CaseType, ...] = Field(min_length=1, max_length=200)
+    channels: tuple[Channel, ...] = Field((), max_length=20)
+    privacy: PrivacySettings = PrivacySettings()
     retention: RetentionSettings = RetentionSettings()
     kafka: KafkaSettings = KafkaSettings()
     http: HttpSettings = HttpSettings()
@@ -297,6 +353,15 @@ class Config(Section):
     @property
     def has_practice(self) -> bool:
         return any(t.fixed_quota is not None or t.fixed_share is not None for t in self.types)
+
+    @property
+    def kinds_read(self) -> list[str]:
+        """The kinds of message that the daemon reads from Kafka."""
+        return ["events", "verdicts", "outside_reports", *["answers"] * bool(self.channels)]
+
+    @property
+    def kinds_written(self) -> list[str]:
+        return ["inspections", "heads", *["questions"] * bool(self.channels)]
 
     def type_key(self, index: int, setting: str) -> str:
         return key_name(("types", index, setting), self.types[index].name)
@@ -317,6 +382,19 @@ class Config(Section):
                 f"{self.type_key(len(names) - 1, 'when')}: the last type takes everything else, "
                 "so it has no condition; add a type after it"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _possible_channels(self) -> Self:
+        for index, channel in enumerate(self.channels):
+            key = f"channels[{index}]"
+            if channel.name in [earlier.name for earlier in self.channels[:index]]:
+                raise ValueError(f"{key}.name: an earlier channel has this name")
+            if channel.epsilon > self.privacy.epsilon_budget:
+                raise ValueError(f"{key}.epsilon: over privacy.epsilon_budget, so nobody is asked")
+            for name in channel.truthful_by_type.keys() - self.type_names:
+                hint = suggestion(name, self.type_names)
+                raise ValueError(f"{key}.truthful_by_type.{name}: no type has this name{hint}")
         return self
 
     @model_validator(mode="after")

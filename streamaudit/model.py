@@ -59,6 +59,12 @@ def _flag(value: object) -> bool:
     return word in TRUE_WORDS
 
 
+def _given_flag(value: object) -> bool:
+    if _text(value) is None:
+        raise ValueError("should be true or false")
+    return _flag(value)
+
+
 def _attributes(value: object) -> object:
     if not isinstance(value, dict):
         return {} if value is None else value
@@ -80,7 +86,7 @@ Id = Annotated[_IdText, BeforeValidator(_text)]
 Text = Annotated[str | None, BeforeValidator(_text)]
 Time = Annotated[AwareDatetime, BeforeValidator(_time)]
 # As exports spell it, where pydantic would write UTC as `Z`.
-CycleStart = Annotated[
+WrittenTime = Annotated[
     AwareDatetime,
     PlainSerializer(datetime.isoformat, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
@@ -131,7 +137,7 @@ class Inspection(Message):
 
     id: str
     """The same whenever this inspection is sent again. It is also the Kafka key."""
-    cycle: CycleStart
+    cycle: WrittenTime
     """The start of the case's cycle."""
     type: str
     user: str
@@ -153,7 +159,7 @@ class Head(Message):
     """The number of rows in the journal."""
     head: str
     """The digest that covers them all."""
-    cycle: CycleStart
+    cycle: WrittenTime
     budget: float
     types: dict[str, Planned]
     offsets: list[tuple[str, int, int]]
@@ -181,6 +187,39 @@ class OutsideReport(Message):
     user: Id
     patient: Id
     note: Text = None
+
+
+class Question(Message):
+    """For the hospital's portal or mail gateway to put to one person."""
+
+    token: str
+    """Good for one answer. It is also the Kafka key."""
+    channel: str
+    audience: Literal["user", "patient"]
+    """Which of the two to ask."""
+    cycle: WrittenTime
+    user: str
+    patient: str
+    text: str
+    epsilon: float = Field(gt=0)
+    expires: WrittenTime
+    url: str | None = None
+    """The answer page with this token, if `privacy.answer_url` is set."""
+
+
+class Answer(Message):
+    """An answer that has been randomized."""
+
+    token: Id
+    noisy: Annotated[bool, BeforeValidator(_given_flag)]
+    """Yes or no, after the coin."""
+
+
+class TrueAnswer(Message):
+    """An answer for `relay` to randomize. It goes nowhere else."""
+
+    token: Id
+    answer: Annotated[bool, BeforeValidator(_given_flag)]
 
 
 class KnownViolation(Message):

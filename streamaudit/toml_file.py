@@ -71,9 +71,9 @@ def key_name(location: tuple[int | str, ...], type_name: object) -> str:
 def _known_keys_hint(location: tuple[int | str, ...], model: type[Section]) -> str:
     section: Any = model
     for part in location[:-1]:
-        if isinstance(part, str):
-            section = section.model_fields[part].annotation
-            section = next(iter(get_args(section)), section)
+        if part in section.model_fields:  # others are places in a list, or the user's own keys
+            kind = section.model_fields[part].annotation
+            section = next(k for k in (*get_args(kind), kind) if hasattr(k, "model_fields"))
     known = list(section.model_fields)
     return suggestion(str(location[-1]).lower(), known) or f"; known here: {', '.join(known)}"
 

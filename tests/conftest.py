@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import closing, suppress
 
 import pytest
@@ -44,6 +45,27 @@ def kafka():
         require(not missing_program(), f"Docker, or {missing_program()} for a Kafka broker")
         with local_broker() as broker:
             yield broker.address
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("STREAMAUDIT_TEST_CHROMIUM") or shutil.which("chromium")
+    require(program, "chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """Any script error or breach of the content security policy fails the test."""
+    with browser.new_context() as context:
+        page, problems = context.new_page(), []
+        page.on("pageerror", problems.append)
+        page.on("console", lambda m: "Security Policy" in m.text and problems.append(m.text))
+        yield page
+    assert not problems
 
 
 def docker_answers():

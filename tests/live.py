@@ -40,9 +40,11 @@ class Live:
         self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5, **producer)
         self.configure()
 
-    def configure(self, types=None, kafka=None, **sections):
+    def configure(self, types=None, kafka=None, http=None, **sections):
         kafka = {"bootstrap_servers": [self.address], "topic_prefix": self.prefix} | (kafka or {})
-        self.site.configure(types, kafka=kafka, http={"listen": self.listen}, **sections)
+        self.site.configure(
+            types, kafka=kafka, http={"listen": self.listen} | (http or {}), **sections
+        )
 
     def topic(self, kind):
         return f"{self.prefix}.{kind}"
@@ -119,10 +121,13 @@ class Live:
         """The log's entries whose message has the words."""
         return [entry for entry in json_lines(self.log.read_text()) if words in entry["message"]]
 
-    def get(self, path):
+    def post(self, path, body):
+        return self.get(path, json.dumps(body).encode() if isinstance(body, dict) else body)[0]
+
+    def get(self, path, body=None):
         assert self.process.poll() is None, self.log.read_text()
         try:
-            with urlopen(f"http://{self.listen}{path}", timeout=10) as response:
+            with urlopen(f"http://{self.listen}{path}", body, timeout=10) as response:
                 return response.status, response.read().decode()
         except HTTPError as error:
             return error.code, ""

@@ -28,10 +28,22 @@ def case_type(name, **settings):
     return {"name": name, "cost": 10, "loss_internal": 500, "loss_external": 20_000} | settings
 
 
-def config_text(types=None, **sections):
+def channel(**settings):
+    text = "Did you open this record out of curiosity?"
+    return {
+        "name": "staff",
+        "audience": "user",
+        "text": text,
+        "questions": 20,
+        "epsilon": 1,
+    } | settings
+
+
+def config_text(types=None, channels=(), **sections):
     sections["audit"] = {"budget": 100} | sections.get("audit", {})
     tables = [(f"[{name}]", settings) for name, settings in sections.items()]
     tables += [("[[types]]", settings) for settings in types or [case_type("ordinary")]]
+    tables += [("[[channels]]", settings) for settings in channels]
     return "\n".join(
         "".join([f"{heading}\n", *(f"{key} = {toml(value)}\n" for key, value in settings.items())])
         for heading, settings in tables

@@ -17,6 +17,7 @@ from streamaudit.audit.filing import Filing, shelf
 from streamaudit.audit.learning import informed_mechanism
 from streamaudit.audit.outside_reports import match_closed_cycle
 from streamaudit.audit.published import Published, sealed
+from streamaudit.audit.questions import Survey, prepare_survey, record_survey
 from streamaudit.mechanisms.loss import fits
 from streamaudit.mechanisms.reasons import Reason
 from streamaudit.model import Head, Inspection, Planned
@@ -41,6 +42,7 @@ class Close:
     inspections: list[Inspection]
     first_times: dict[str, datetime]
     """By id: when an inspection's case began, which for a carried one is before its cycle."""
+    survey: Survey
     doubts: Doubts
     mechanism: dict[str, Any]
     last_verdict: int
@@ -114,6 +116,7 @@ def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None
         reasons=mechanism.reasons(),
         inspections=inspections,
         first_times={name: case["first_time"] for name, case in drawn.items()},
+        survey=prepare_survey(audit, cycle, cases, published.questions if published else None),
         doubts=doubts,
         mechanism=mechanism.state(),
         last_verdict=last_verdict,
@@ -127,7 +130,9 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
     """Within one transaction, so that a cycle is drawn once or not at all."""
     config, cycle, doubts = audit.config, close.cycle, close.doubts
     offsets = [(*partition, offset) for partition, offset in sorted(ledger.offsets().items())]
-    ledger.add_files([close.cases_file, *close.directory.values()])
+    ledger.add_files(
+        [close.cases_file, *close.directory.values(), *filter(None, [close.survey.file])]
+    )
     row = vars(cycle) | {
         "closed_at": audit.clock(),
         "budget": close.budget,
@@ -140,6 +145,7 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         "last_verdict": close.last_verdict,
         "planned_for": cycle.end + config.cycle.wait,
         "cases_file": close.cases_file.name,
+        "questions_file": close.survey.file and close.survey.file.name,
         "mechanism_digest": journal.data_digest(audit.key, "mechanism state", close.mechanism),
         "lost_heads": [head.head for head in close.published.heads] if close.published else None,
         "events": close.events,
@@ -160,6 +166,7 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         ],
     )
     ledger.add(tables.inspections, [vars(i) | {"cycle": cycle.number} for i in close.inspections])
+    record_survey(audit, ledger, cycle, close.survey)
     match_closed_cycle(audit, ledger, cycle)
     ledger.set_fact("mechanism", close.mechanism)
     ledger.advance("closed_until", cycle.end)
@@ -184,4 +191,7 @@ def _publish(
     sent = {inspection.id for inspection in close.published.inspections} if close.published else {}
     unsent = {i.id: i.model_dump_json() for i in close.inspections if i.id not in sent}
     ledger.add_to_outbox("inspections", unsent)
+    if not close.published:
+        questions = {q.token: q.model_dump_json() for q in close.survey.questions}
+        ledger.add_to_outbox("questions", questions)
     ledger.set_fact("published", True)

@@ -1,6 +1,7 @@
 """The keyed draw: uniform and without replacement, repeatable with the key and not without."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ _RANKS = """
     SELECT ('0x' || sha256(? || strlen("user") || ':' || "user" || patient)[:16])::UBIGINT
     FROM cases
 """
+_ORDER = [(name, "ascending") for name in ("rank", "user", "patient")]
 
 
 def draw(
@@ -34,9 +36,21 @@ def draw(
         if 0 < quota < len(rows):
             rows = rows[ranks[rows] <= np.partition(ranks[rows], quota - 1)[quota - 1]]
         lowest = cases.take(rows).append_column("rank", pa.array(ranks[rows]))
-        lowest = lowest.sort_by([(name, "ascending") for name in ("rank", "user", "patient")])
-        drawn.append(lowest[:quota].drop_columns("rank"))
+        drawn.append(lowest.sort_by(_ORDER)[:quota].drop_columns("rank"))
     return pa.concat_tables(drawn)
+
+
+def shuffled(
+    cases: pa.Table, names: Sequence[str], secret: str, engine: Engine
+) -> list[Iterator[dict[str, Any]]]:
+    """Each type's cases, in an order that only the secret decides."""
+    ranked = cases.append_column("rank", engine.query(_RANKS, secret, cases=cases)[0])
+
+    def in_order(name: str) -> Iterator[dict[str, Any]]:
+        for some in ranked.filter(pc.field("type") == name).sort_by(_ORDER).to_batches(1000):
+            yield from some.to_pylist()
+
+    return [in_order(name) for name in names]
 
 
 def inspection_id(key: Key, cycle: Cycle, user: str, patient: str) -> str:

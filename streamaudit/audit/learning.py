@@ -4,6 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from streamaudit.audit.tallies import load_tallies, remembered
 from streamaudit.audit.verdicts import findings
 from streamaudit.config import Config
 from streamaudit.mechanisms import Mechanism, create_mechanism
@@ -30,4 +31,6 @@ def informed_mechanism(
     for cycle, found in sorted(totals.items()):
         decided = {name: found.decided[name] for name in names}
         mechanism.observe(cycle, decided, {name: found.violations[name] for name in names})
+    period = remembered(config, ledger)
+    mechanism.hear([load_tallies(ledger, c.name, names, period) for c in config.channels])
     return mechanism

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.draw import inspection_id
+from streamaudit.audit.tokens import flipping_sides, question_token
 from streamaudit.errors import ConfigError
 from streamaudit.formats.messages import EARLIEST_EVENT, M
-from streamaudit.model import Head, Inspection, Planned
+from streamaudit.model import Head, Inspection, Planned, Question
 from streamaudit.store import journal, tables
 from streamaudit.store.key import Key
 
@@ -27,6 +28,7 @@ class Published:
     cycle: Cycle
     heads: list[Head]
     inspections: list[Inspection]
+    questions: list[Question]
 
     def plan(self) -> dict[str, Planned]:
         """Without a head, each inspection's probability tells its type's number of cases."""
@@ -61,13 +63,13 @@ def own_heads(records: Iterable[bytes], key: Key) -> list[Head]:
 
 
 def forgotten_closes(
-    audit: Audit, heads: Iterable[bytes], inspections: Iterable[bytes]
+    audit: Audit, heads: Iterable[bytes], inspections: Iterable[bytes], questions: Iterable[bytes]
 ) -> list[Published]:
     """Among the topics' records, the closes that this key made and this ledger does not have."""
     closes: dict[Cycle, Published] = {}
 
     def close_of(cycle: Cycle) -> Published:
-        return closes.setdefault(cycle, Published(cycle, [], []))
+        return closes.setdefault(cycle, Published(cycle, [], [], []))
 
     for head in own_heads(heads, audit.key):
         cycle = audit.calendar.cycle_at(head.cycle)
@@ -96,6 +98,9 @@ def forgotten_closes(
                 extra={"cycle": audit.calendar.local(cycle.start), "count": len(close.inspections)},
             )
     forgotten = [closes[cycle] for cycle in sorted(closes) if cycle.end > closed_until]
+    for cycle, question in _own_questions(audit, questions):
+        if cycle in closes:
+            closes[cycle].questions.append(question)
     used = {name for close in forgotten for name in close.plan()}
     if missing := sorted(used - set(audit.config.type_names)):
         raise ConfigError(
@@ -103,6 +108,16 @@ def forgotten_closes(
             "start once with the configuration under which they were drawn"
         )
     return forgotten
+
+
+def _own_questions(audit: Audit, records: Iterable[bytes]) -> Iterable[tuple[Cycle, Question]]:
+    own: dict[str, tuple[Cycle, Question]] = {}
+    for q in _valid(records, Question):
+        if (sides := flipping_sides(q.token)) and EARLIEST_EVENT.year <= q.cycle.year < 9000:
+            cycle = audit.calendar.cycle_at(q.cycle)
+            if q.token == question_token(audit.key, q.channel, cycle, q.user, q.patient, sides):
+                own.setdefault(q.token, (cycle, q))
+    return own.values()
 
 
 def _valid(records: Iterable[bytes], model: type[M]) -> Iterator[M]:

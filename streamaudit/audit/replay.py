@@ -7,6 +7,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from streamaudit.audit.answers import ReplayedAnswers
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.cases import Doubts
@@ -26,7 +27,7 @@ from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, findings, record_verd
 from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import Batch, Reject
 from streamaudit.formats.messages import Messages
-from streamaudit.model import KnownViolation, OutsideReport, Verdict
+from streamaudit.model import Answer, KnownViolation, OutsideReport, Verdict
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
@@ -40,6 +41,8 @@ class Summary:
     """Records of every kind."""
     verdicts: int = 0
     outside_reports: int = 0
+    questions: int = 0
+    answers: int = 0
     cycles_closed: int = 0
     over_budget: int = 0
     inspections: int = 0
@@ -62,6 +65,7 @@ class Replay:
     verdicts: Messages[Verdict] = field(default_factory=Messages)
     known_violations: Messages[KnownViolation] | None = None
     outside_reports: Messages[OutsideReport] = field(default_factory=Messages)
+    answers: Messages[Answer] = field(default_factory=Messages)
     until: datetime | None = None
     accept_late: bool = False
     publish: bool = False
@@ -132,6 +136,9 @@ class Replay:
             (audit.calendar.cycle_at(case.time).number, case.user, case.patient)
             for _, case in (self.known_violations.accepted if self.known_violations else [])
         }
+        answers = ReplayedAnswers(audit, self.answers)
+        with audit.state.write() as ledger:
+            answers.take_open(ledger)
         for done, cycle in enumerate(cycles, 1):
             close = prepare_close(audit, cycle)
             due = [verdict for i in close.inspections for _, verdict in early.pop(i.id, [])]
@@ -141,11 +148,19 @@ class Replay:
                 if self.known_violations is not None:
                     simulated = self._simulate(audit, close, known)
                     summary.verdicts += record_verdicts(audit, ledger, simulated, "simulation")
+                answers.take(ledger, [question.token for question in close.survey.questions])
             summary.cycles_closed += 1
+            summary.questions += len(close.survey.questions)
             summary.over_budget += close.over_budget
             summary.inspections += len(close.inspections)
             summary.doubts += close.doubts
             self.on_progress("Closing cycles", done, len(cycles))
+
+        with audit.state.write() as ledger:
+            refused = answers.finish(ledger)
+        summary.answers = answers.counted
+        summary.rejected += len(refused)
+        self.on_rejects(refused)
 
         unknown = [
             record.reject(UNKNOWN_INSPECTION) for rest in early.values() for record, _ in rest

@@ -1,4 +1,4 @@
-"""Removes old events, cases, directory tables and rejects, except under a legal hold."""
+"""Removes old events, cases, questions, directory tables and rejects, unless they are held."""
 
 import logging
 import operator
@@ -73,9 +73,8 @@ def _expired_files(audit: Audit, ledger: Ledger, until: datetime) -> dict[int, s
 
     needed, last = set(), ledger.last_cycle()
     closed = sa.select(cycles.number, cycles.directory, files.seq, files.name)
-    for cycle in ledger.select(
-        closed.join(tables.files, files.name == cycles.cases_file).where(IS_KEPT)
-    ):
+    own_files = files.name.in_([cycles.cases_file, cycles.questions_file])
+    for cycle in ledger.select(closed.join(tables.files, own_files).where(IS_KEPT)):
         if cycle.number >= limit or cycle.number in held:
             needed.update(cycle.directory.values())
         else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from streamaudit.cli import configure, demo, evidence, export, replay, report, run
+from streamaudit.cli import configure, demo, evidence, export, replay, report, run, simulate, submit
 from streamaudit.errors import describe, exit_status
 
 
@@ -31,10 +31,11 @@ class _Commands(click.Group):
         replay.replay,
         run.run,
         report.report,
-        report.simulate,
+        simulate.simulate,
         evidence.verify,
         evidence.backup,
-        run.submit,
+        submit.submit,
+        submit.relay,
         export.export,
         export.convert,
     ],

@@ -18,6 +18,8 @@ from streamaudit.cli import options
             "inspections",
             "verdicts",
             "outside-reports",
+            "questions",
+            "tallies",
             "rejects",
             "cuts",
             "gaps",
@@ -60,6 +62,8 @@ def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | 
             return
         if what == "events":
             rows = export.events(ledger, state.archive, with_cycle=with_cycle)
+        elif what == "questions":
+            rows = export.questions(ledger, state.archive)
         else:
             rows = getattr(export, what.replace("-", "_"))(ledger)
         if form == "jsonl":

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Violations (time, user, patient) that came to light elsewhere.",
 )
+@click.option("--answers", type=options.PATH, metavar="FILE", help="Noisy answers to count.")
 @click.option("--topic", metavar="NAME", help="Read the events from this topic, instead of files.")
 @click.option(
     "--since", metavar="TIME", help="With --topic: start with the cycle that holds this time."
@@ -48,6 +49,7 @@ def replay(
     verdicts: Path | None,
     known_violations: Path | None,
     outside_reports: Path | None,
+    answers: Path | None,
     topic: str | None,
     since: str | None,
     until: str | None,
@@ -64,12 +66,12 @@ def replay(
     from streamaudit.formats.files import read_messages
     from streamaudit.formats.messages import M, Messages, Reading
     from streamaudit.formats.text_file import TextFile
-    from streamaudit.model import KnownViolation, OutsideReport, Verdict
+    from streamaudit.model import Answer, KnownViolation, OutsideReport, Verdict
     from streamaudit.store.key import Key
 
-    if not (paths or topic or verdicts or outside_reports or until):
+    if not (paths or topic or verdicts or outside_reports or answers or until):
         raise click.UsageError(
-            "give a FILE of events, --topic, --verdicts, --outside-reports or --until"
+            "give a FILE of events, --topic, --verdicts, --outside-reports, --answers or --until"
         )
     if (topic and paths) or (since and not topic):
         raise click.UsageError("--topic takes the place of FILE, and --since goes only with it")
@@ -90,6 +92,7 @@ def replay(
             if known_violations
             else None,
             outside_reports=messages(outside_reports, OutsideReport),
+            answers=messages(answers, Answer),
             until=last,
             accept_late=accept_late,
             publish=publish,
@@ -132,6 +135,8 @@ def _print(summary: "Summary", as_json: bool) -> None:
         "verdicts": summary.verdicts,
         "violations": summary.violations,
         "outside_reports": summary.outside_reports,
+        "questions": summary.questions,
+        "answers": summary.answers,
     }
     if as_json:
         click.echo(json.dumps(counts | {"simulated": summary.simulated}))

@@ -1,10 +1,10 @@
-"""`run` and `submit`."""
+"""`run`."""
 
 import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -61,8 +61,10 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
     from streamaudit.store.key import Key
     from streamaudit.stream.clock import GuardedClock
     from streamaudit.stream.daemon import Status, run_daemon
+    from streamaudit.web.answers import answer_routes
     from streamaudit.web.metrics import AuditCollector
-    from streamaudit.web.monitoring import serve_monitoring
+    from streamaudit.web.monitoring import monitoring_routes
+    from streamaudit.web.server import create_app, serve
 
     status = Status(GuardedClock(wall_clock))
     for number in _STOP_SIGNALS:
@@ -78,52 +80,16 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
         registry = CollectorRegistry()
         registry.register(AuditCollector(audit, status))
         ProcessCollector(registry=registry)
-        with serve_monitoring(config.http.listen, registry, status.is_ready) as address:
+        http, routes = config.http, [monitoring_routes(registry, status.is_ready)]
+        with ExitStack() as servers:
+            if http.answers_listen:
+                app = create_app(answer_routes(audit))
+                address = servers.enter_context(
+                    serve(app, http.answers_listen, "http.answers_listen")
+                )
+                log.info("serving the answer page", extra={"url": f"http://{address}/answer"})
+            elif config.channels:
+                routes.append(answer_routes(audit))
+            address = servers.enter_context(serve(create_app(*routes), http.listen, "http.listen"))
             log.info("serving metrics", extra={"url": f"http://{address}/metrics"})
             run_daemon(audit, status)
-
-
-@click.command()
-@click.argument("kind", type=click.Choice(["events", "verdicts", "outside-reports"]))
-@click.argument("path", type=options.PATH, metavar="FILE")
-@options.config
-def submit(kind: str, path: Path, config_path: Path) -> None:
-    """Send a file's records, such as corrected rejects, to the daemon's topic."""
-    from contextlib import closing
-    from itertools import islice
-
-    from pydantic_core import to_json
-
-    from streamaudit.audit.audit import wall_clock
-    from streamaudit.cli.terminal import Terminal
-    from streamaudit.config import load_config
-    from streamaudit.formats.batch import to_messages
-    from streamaudit.formats.files import event_reader, read_messages
-    from streamaudit.formats.messages import Reading
-    from streamaudit.formats.text_file import TextFile
-    from streamaudit.model import Message, OutsideReport, Verdict
-    from streamaudit.stream.cluster import connect
-    from streamaudit.stream.publisher import MESSAGES_AT_ONCE, Publisher
-
-    config, terminal = load_config(config_path), Terminal(bars=False)
-    file, reading = TextFile(path), Reading.of(config, wall_clock())
-
-    def records() -> Iterator[object]:
-        if kind == "events":
-            for batch in event_reader(file)(reading):
-                terminal.rejects(batch.rejects, most=None)
-                yield from to_messages(batch.events)
-        else:
-            model: type[Message] = Verdict if kind == "verdicts" else OutsideReport
-            messages = read_messages(file, model, reading)
-            terminal.rejects(messages.rejects, most=None)
-            yield from (message for _, message in messages.accepted)
-
-    sent, unsent = 0, records()
-    with connect(config.kafka) as cluster, closing(Publisher(cluster)) as publisher:
-        while some := list(islice(unsent, MESSAGES_AT_ONCE)):
-            publisher.send(kind.replace("-", "_"), [(None, to_json(record)) for record in some])
-            sent += len(some)
-    click.echo(f"Sent {sent:,} records to {config.kafka.topic(kind.replace('-', '_'))}.")
-    if terminal.rejected:
-        sys.exit(options.SOME_REJECTED)

@@ -55,7 +55,7 @@ class Reject:
 
     def __str__(self) -> str:
         """Safe to log: it leaves out the record."""
-        return f"{self.place}: {self.reason}: {self.detail}"
+        return ": ".join(filter(None, [str(self.place), self.reason, self.detail]))
 
 
 @dataclass(frozen=True)

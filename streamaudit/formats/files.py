@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from pydantic_core import from_json
 
 from streamaudit.errors import InputError
 from streamaudit.formats import csv_events
-from streamaudit.formats.batch import Batch, Record, Reject
+from streamaudit.formats.batch import Batch, Place, Record, Reject
 from streamaudit.formats.date_order import dated_blocks
 from streamaudit.formats.delimited import MAX_TITLE_LINES, Table
 from streamaudit.formats.json_records import decode_each, decode_json, parse
@@ -38,6 +38,15 @@ def read_messages(file: TextFile, model: type[M], reading: Reading) -> Messages[
     return messages
 
 
+def stream_messages(lines: BinaryIO, model: type[M], reading: Reading) -> Iterator[Messages[M]]:
+    """JSON Lines, each as soon as it comes. Nothing touches the disk."""
+    for number, raw in enumerate(iter(partial(lines.readline, MAX_RECORD_BYTES), b""), 1):
+        messages: Messages[M] = Messages()
+        for record in parse(raw, Place("standard input", number)) if raw.strip() else []:
+            messages.add(record, model, reading)
+        yield messages
+
+
 def _records(
     file: TextFile, required: list[str], reading: Reading
 ) -> Iterator[tuple[Record | Reject, Reading]]:
@@ -51,7 +60,8 @@ def _records(
                         records = parse(raw.rstrip(b"\r\n"), file.place(number))
                         yield from ((record, reading) for record in records)
         case "table":
-            for block, dated in dated_blocks(Table(file, required), ["time"], reading):
+            dates = ["time"] if "time" in required else []
+            for block, dated in dated_blocks(Table(file, required), dates, reading):
                 records = [*block.rejects, *block.records(range(len(block)))]
                 yield from ((record, dated) for record in records)
 

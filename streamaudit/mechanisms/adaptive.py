@@ -13,6 +13,7 @@ from streamaudit.mechanisms.base import Choice, Mechanism
 from streamaudit.mechanisms.delays import Delays
 from streamaudit.mechanisms.estimators import estimate_rates
 from streamaudit.mechanisms.fixed import practice
+from streamaudit.mechanisms.hints import weigh_hints
 from streamaudit.mechanisms.loss import Counts, Floats, Limits
 from streamaudit.mechanisms.posterior import forecast
 from streamaudit.mechanisms.spending import best_first
@@ -44,7 +45,9 @@ class Adaptive(Mechanism):
 
     def _choose(self, limits: Limits, generator: np.random.Generator) -> Choice:
         limits = limits.with_one_of_each()
-        believed, deviation = forecast(self._history, self._delays.exposure(self._history))
+        history, exposure = self._history, self._delays.exposure(self._history)
+        hinted = weigh_hints(self._hints, history, exposure)
+        believed, deviation = forecast(history, exposure, hinted)
         cycles, total, squares = self._moments
         average, error = np.array([total, np.sqrt(1 + np.abs(squares))]) / np.maximum(cycles, 1)
         noise = generator.standard_normal((2, len(believed)))

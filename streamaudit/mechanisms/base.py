@@ -4,13 +4,14 @@ import hashlib
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from streamaudit.config import Config
+from streamaudit.mechanisms.hints import Hints
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.loss import Counts, Floats, Limits, LossModel
 from streamaudit.mechanisms.reasons import Reason, caps
@@ -36,6 +37,7 @@ class Mechanism(ABC):
         self._names = config.type_names
         self._loss = LossModel(config)
         self._history = History.empty(len(self._names))
+        self._hints: Sequence[Hints] = ()
         self._seed = np.random.SeedSequence().entropy if seed is None else operator.index(seed)
         self._last: tuple[Limits, Choice, tuple[Floats, Floats]] | None = None
 
@@ -77,6 +79,10 @@ class Mechanism(ABC):
         if (totals != (history.decided[row], history.violations[row])).any():
             self._revise(row, totals[0], totals[1])
             history.decided[row], history.violations[row] = totals
+
+    def hear(self, hints: Sequence[Hints]) -> None:
+        """Replace what each feedback channel suggests. Only `adaptive` listens."""
+        self._hints = hints
 
     def overrule(self, quotas: Mapping[str, int]) -> None:
         """Replace the plan that was just made with the one that was really played."""

@@ -5,12 +5,14 @@ which differ in how often its rate changes and in whether staff react to being i
 share what is learnt about how common violations are, and about which behaviours are usual.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import logsumexp, softmax
 
+from streamaudit.mechanisms.hints import Hints
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.loss import Counts, Floats
 
@@ -37,14 +39,17 @@ _FIRST = np.array(
 _NEW = 0.85 * _FIRST + 0.15 * _log_normal(0.08, 1)
 
 
-def forecast(history: History, exposure: Floats) -> tuple[Floats, Floats]:
+def forecast(
+    history: History, exposure: Floats, hinted: Sequence[Hints] = ()
+) -> tuple[Floats, Floats]:
     """The mean and the standard deviation of each type's rate.
 
     `exposure` is how many inspections each of the history's counts of violations stands for.
+    `hinted` is what `weigh_hints` makes of people's answers.
     Axes below are: hospital, behaviour, type, rate.
     """
     deterred = _deterrence(history)
-    belief, evidence = _filter(history.violations, exposure, deterred[:, :-1])
+    belief, evidence = _filter(history.violations, exposure, deterred[:, :-1], hinted)
     weights = _weigh(evidence)
     now = deterred[:, -1]
     mean = (weights * now * (belief @ _RATES)).sum(axis=(0, 1))
@@ -64,7 +69,9 @@ def _deterrence(history: History) -> Floats:
     return _UNDETERRED + (1 - _UNDETERRED) * np.exp(-_WARINESS[:, None, None] * recent)
 
 
-def _filter(violations: Counts, exposure: Floats, deterred: Floats) -> tuple[Floats, Floats]:
+def _filter(
+    violations: Counts, exposure: Floats, deterred: Floats, hinted: Sequence[Hints]
+) -> tuple[Floats, Floats]:
     """The belief in each rate, and the log-likelihood of the verdicts, under each hypothesis.
 
     Violations are Poisson, so the cycles of a span can be summed.
@@ -78,6 +85,8 @@ def _filter(violations: Counts, exposure: Floats, deterred: Floats) -> tuple[Flo
     found = np.add.reduceat(violations, starts)
     exposed = np.add.reduceat(exposure * deterred, starts, axis=1).swapaxes(0, 1)
     log_likelihood = found[:, None, :, None] * np.log(_RATES) - exposed[..., None] * _RATES
+    for hints in hinted:
+        log_likelihood += _answers_likelihood(hints, deterred, starts)
     peaks = log_likelihood.max(axis=-1, keepdims=True)
     likelihoods = np.exp(np.maximum(log_likelihood - peaks, -200))
     evidence += peaks.sum(axis=(0, -1)) + (violations * np.log(deterred)).sum(axis=1)
@@ -92,6 +101,17 @@ def _filter(violations: Counts, exposure: Floats, deterred: Floats) -> tuple[Flo
         belief *= stay / total
         belief += (1 - stay) * _NEW[:, None, None]
     return belief, evidence
+
+
+def _answers_likelihood(hints: Hints, deterred: Floats, starts: Counts) -> Floats:
+    """Binomial, by span, behaviour, type and rate. A normal curve would see bursts in noise."""
+    answers, suspicious, base = np.add.reduceat(
+        [hints.answers, hints.suspicious, hints.answers * hints.if_clean], starts, axis=1
+    )[:, :, None, :, None]
+    slope = np.add.reduceat(hints.answers * hints.gains() * deterred, starts, axis=1)
+    expected = base + slope.swapaxes(0, 1)[..., None] * _RATES
+    chance = np.clip(expected / np.maximum(answers, 1), 1e-4, 1 - 1e-4)
+    return suspicious * np.log(chance) + (answers - suspicious) * np.log1p(-chance)
 
 
 @cache

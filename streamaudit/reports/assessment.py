@@ -15,6 +15,7 @@ from streamaudit.audit.results import (
     load_history,
     realised_loss,
 )
+from streamaudit.audit.tallies import Heard, heard
 from streamaudit.errors import StreamauditError
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.intervals import Violations, estimate_together, estimate_type
@@ -48,6 +49,8 @@ class Assessment:
     loss: RealisedLoss
     outside_reports: Counter[str]
     """By what had become of the case."""
+    feedback: dict[str, dict[str, Heard]]
+    """By channel and type."""
     over_budget: int
     mechanism: str
     last_plan: dict[str, PlannedType]
@@ -92,6 +95,7 @@ def assess(
             for r in reports_with_cases(ledger)
             if r.cycle in period
         ),
+        feedback=heard(config, ledger, period),
         over_budget=sum(cycle.over_budget for cycle in closed),
         mechanism=closed[-1].mechanism,
         last_plan={
@@ -118,5 +122,6 @@ def as_data(assessment: Assessment) -> dict[str, object]:
         "regret": regret and {name: v for name, v in vars(regret).items() if name != "by_cycle"},
         "realised_loss": assessment.loss,
         "outside_reports": dict(assessment.outside_reports),
+        "feedback": assessment.feedback,
         "last_plan": assessment.last_plan,
     }

@@ -19,6 +19,7 @@ from streamaudit.mechanisms.intervals import Estimate, estimate_together
 from streamaudit.mechanisms.loss import Counts, Floats
 from streamaudit.mechanisms.regret import bound
 from streamaudit.reports.assessment import Assessment
+from streamaudit.simulation.bandits import EPSILONS, Experiments
 from streamaudit.simulation.contest import Result
 
 P = ParamSpec("P")
@@ -144,6 +145,34 @@ def paper_figure_2() -> Figure:
     )
     axes.legend(ncols=3)
     return figure
+
+
+@_svg
+def regret_by_step(results: Experiments) -> Figure:
+    figure, axes = _curves(results.steps, results.by_step)
+    axes.set(xlabel="steps, T", ylim=(0, None))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    return figure
+
+
+@_svg
+def regret_by_epsilon(results: Experiments) -> Figure:
+    figure, axes = _curves(np.array(EPSILONS), results.by_epsilon)
+    axes.set(xlabel="ε", xscale="log", yscale="log")
+    axes.set_xticks(EPSILONS, [f"{epsilon:g}" for epsilon in EPSILONS])
+    axes.minorticks_off()
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    return figure
+
+
+def _curves(places: Counts | Floats, curves: dict[str, Floats]) -> tuple[Figure, Axes]:
+    figure, (axes,) = _panels(1, height=3.2)
+    for colour, (name, values) in zip(_COLOURS, curves.items(), strict=False):
+        is_bound = name in ("lower bound", "corollary")
+        axes.plot(places, values, "--" if is_bound else "-", color=colour, label=name)
+    axes.set_ylabel("mean regret")
+    figure.legend(loc="outside right upper")
+    return figure, axes
 
 
 def _panels(count: int, height: float, share_y: bool = False) -> tuple[Figure, list[Axes]]:

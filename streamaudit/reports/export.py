@@ -1,6 +1,7 @@
 """A state's contents as rows of plain data."""
 
 import base64
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
@@ -10,9 +11,10 @@ import sqlalchemy as sa
 
 from streamaudit.audit.audit import stored_calendar
 from streamaudit.audit.outside_reports import reports_with_cases
+from streamaudit.audit.questions import QUESTION_SCHEMA
 from streamaudit.audit.verdicts import findings, standing_verdict
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
-from streamaudit.model import Inspection, OutsideReport, Verdict
+from streamaudit.model import Inspection, OutsideReport, Question, Verdict
 from streamaudit.store import tables
 from streamaudit.store.archive import Archive
 from streamaudit.store.ledger import IS_KEPT, Ledger
@@ -35,6 +37,8 @@ COLUMNS = {
         "inspection",
         "verdict",
     ],
+    "questions": [*Question.model_fields],
+    "tallies": ["channel", "cycle", "type", "epsilon", "asked", "answers", "suspicious"],
     "cuts": ["start", "closed_at", "offsets"],
     "gaps": ["topic", "partition", "cause", "expected_offset", "resumed_offset", "noticed_at"],
     "configurations": ["applied_at", "settings"],
@@ -129,6 +133,21 @@ def outside_reports(ledger: Ledger) -> Iterator[Row]:
             "inspection": row.inspection,
             "verdict": row.verdict,
         }
+
+
+def questions(ledger: Ledger, archive: Archive) -> Iterator[Row]:
+    files = tables.files.c
+    kept = sa.select(files.name).join(tables.cycles, tables.cycles.c.questions_file == files.name)
+    names = ledger.select(kept.where(IS_KEPT).order_by(files.seq)).scalars().all()
+    for part in archive.parts(names, QUESTION_SCHEMA):
+        yield from map(json.loads, part["question"].to_pylist())
+
+
+def tallies(ledger: Ledger) -> Iterator[Row]:
+    """Those that are closed. An open one, read twice, would show the answers in between."""
+    calendar = stored_calendar(ledger)
+    for row in _as_stored(ledger, tables.tallies):
+        yield row | {"cycle": calendar.local(calendar.cycle(row["cycle"]).start)}
 
 
 def gaps(ledger: Ledger) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from streamaudit.config import Config
 from streamaudit.mechanisms.intervals import ENOUGH_FOUND
 from streamaudit.reports import charts
 from streamaudit.reports.assessment import Assessment
+from streamaudit.simulation.bandits import Experiments
 from streamaudit.simulation.contest import Result
 from streamaudit.simulation.world import Scenario
 
@@ -44,6 +45,10 @@ def write_simulation(
         source=source,
         runs=runs,
     )
+
+
+def write_experiments(results: Experiments, runs: int, path: Path) -> None:
+    _write("bandits.html", path, results=results, runs=runs)
 
 
 def _write(template: str, path: Path, **context: object) -> None:

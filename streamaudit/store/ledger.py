@@ -42,8 +42,17 @@ class Ledger:
             digest = journal.row_digest(self._key, table, row)
             head = journal.next_head(head, row["seq"], table.name, digest)
             entries.append({"seq": row["seq"], "kind": table.name, "digest": digest, "head": head})
-        self._insert(table, numbered)
-        self._insert(tables.journal, entries)
+        self.insert(table, numbered)
+        self.insert(tables.journal, entries)
+
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """For working memory. Evidence goes through `add`."""
+        if rows:
+            self._connection.execute(table.insert(), rows)
+
+    def change(self, statement: sa.Update | sa.Delete) -> int:
+        """For working memory too. Count the rows that it touched."""
+        return self._connection.execute(statement).rowcount
 
     def head(self) -> tuple[int, str]:
         """The journal's length, and the digest that covers all of it."""
@@ -135,20 +144,16 @@ class Ledger:
         table = tables.offsets
         self._connection.execute(table.delete().where(table.c.topic.in_({t for t, _ in offsets})))
         rows = [{"topic": t, "partition": p, "next_offset": n} for (t, p), n in offsets.items()]
-        self._insert(table, rows)
+        self.insert(table, rows)
 
     def add_to_outbox(self, kind: str, messages: Mapping[str, str]) -> None:
         """`messages` are by their Kafka keys."""
-        self._insert(
+        self.insert(
             tables.outbox, [{"kind": kind, "key": k, "value": v} for k, v in messages.items()]
         )
 
     def clear_outbox(self, sent: Sequence[int]) -> None:
         self._connection.execute(tables.outbox.delete().where(tables.outbox.c.seq.in_(sent)))
-
-    def _insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            self._connection.execute(table.insert(), rows)
 
     def _put(self, table: sa.Table, key: Mapping[str, object], **values: object) -> None:
         if not self._connection.execute(table.update().filter_by(**key).values(values)).rowcount:

@@ -99,6 +99,7 @@ cycles = _evidence(
     *_required(cases_file=sa.Text, mechanism_digest=sa.Text),
     # Set if the close was taken over after a restore: the published heads that were lost.
     *_optional(lost_heads=sa.JSON),
+    *_optional(questions_file=sa.Text),
     *_required(events=sa.BigInteger),
     *_required(unknown_types=sa.Integer, unknown_users=sa.Integer, unknown_patients=sa.Integer),
     sa.UniqueConstraint("number"),
@@ -149,7 +150,43 @@ reported_cases = _evidence(
     sa.UniqueConstraint("report"),
 )
 
+
+def _tally() -> list[sa.Column[Any]]:
+    return [
+        *_required(channel=sa.Text, cycle=sa.BigInteger, type=sa.Text, epsilon=sa.Double),
+        *_required(asked=sa.Integer, answers=sa.Integer, suspicious=sa.Integer),
+        *_required(if_clean=sa.Double, if_violation=sa.Double),
+    ]
+
+
+tallies = _evidence("tallies", *_tally(), sa.UniqueConstraint("channel", "cycle", "type"))
+
 # The tables below are working memory, and their rows change.
+
+open_tallies = sa.Table(
+    "open_tallies",
+    metadata,
+    *_tally(),
+    *_required(text=sa.Text, suspicious_answer=sa.Boolean, expires=Instant),
+    sa.PrimaryKeyConstraint("channel", "cycle", "type"),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    *_required(digest=sa.Text, channel=sa.Text, cycle=sa.BigInteger, type=sa.Text),
+    *_required(spent=sa.Boolean),
+    sa.PrimaryKeyConstraint("digest"),
+)
+
+# That a person was asked about a user and a patient, both as keyed digests.
+askings = sa.Table(
+    "askings",
+    metadata,
+    *_required(subject=sa.Text, person=sa.Text, epsilon=sa.Double, cycle_start=Instant),
+    sa.PrimaryKeyConstraint("subject"),
+    sa.Index("askings_by_time", "cycle_start"),
+)
 
 facts = sa.Table(
     "facts", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(value=sa.JSON)

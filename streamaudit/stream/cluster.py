@@ -42,9 +42,9 @@ class Cluster:
                     "check kafka.bootstrap_servers, kafka.tls and kafka.sasl"
                 ) from None
 
-    def create_missing_topics(self) -> None:
+    def create_missing_topics(self, kinds: list[str]) -> None:
         """With the broker's defaults, except that heads are kept for ever."""
-        described = self._admin.describe_topics(self.settings.topics)
+        described = self._admin.describe_topics([self.settings.topic(kind) for kind in kinds])
         missing: dict[str, dict[str, object]] = {
             t["name"]: {} for t in described if t["error_code"]
         }

@@ -2,6 +2,7 @@
 
 import logging
 
+from streamaudit.audit.answers import reject_answers, take_answers
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.intake import Intake
 from streamaudit.audit.outside_reports import take_outside_reports
@@ -12,7 +13,7 @@ from streamaudit.model import OutsideReport, Verdict
 from streamaudit.store import tables
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.consumer import Consumer
-from streamaudit.stream.records import decode_events, decode_messages
+from streamaudit.stream.records import decode_answers, decode_events, decode_messages
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ def commit(audit: Audit, cluster: Cluster, consumer: Consumer, reading: Reading)
     batch = decode_events(received.records[topic("events")], reading)
     verdicts = decode_messages(received.records[topic("verdicts")], Verdict, reading)
     reports = decode_messages(received.records[topic("outside_reports")], OutsideReport, reading)
+    answers, unreadable = decode_answers(received.records[topic("answers")], reading)
 
     with Intake(audit) as intake:
         # 1. The events are on disk before the ledger lists them.
@@ -38,6 +40,9 @@ def commit(audit: Audit, cluster: Cluster, consumer: Consumer, reading: Reading)
             reject_messages(audit, ledger, "verdict", verdicts.rejects)
             take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
             reject_messages(audit, ledger, "outside_report", reports.rejects)
+            refused = reject_answers(
+                audit, ledger, unreadable + take_answers(audit.key, ledger, answers)
+            )
             ledger.add(
                 tables.gaps, [vars(g) | {"noticed_at": audit.clock()} for g in received.gaps]
             )
@@ -48,7 +53,7 @@ def commit(audit: Audit, cluster: Cluster, consumer: Consumer, reading: Reading)
 
     for gap in received.gaps:
         log.error("records may be lost: there is a gap in a topic", extra=vars(gap))
-    rejects = [*batch.rejects, *verdicts.rejects, *reports.rejects]
+    rejects = [*batch.rejects, *verdicts.rejects, *reports.rejects, *refused]
     for reject in rejects[:_LOGGED_REJECTS]:
         details = {"place": str(reject.place), "reason": reject.reason, "detail": reject.detail}
         log.warning("rejected a record", extra=details)

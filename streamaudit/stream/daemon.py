@@ -20,6 +20,7 @@ from streamaudit.audit.close import (
 from streamaudit.audit.configurations import journal_config
 from streamaudit.audit.published import Published, forgotten_closes
 from streamaudit.audit.retention import apply_retention
+from streamaudit.audit.tallies import close_tallies
 from streamaudit.errors import ConfigError
 from streamaudit.store.ledger import Offsets
 from streamaudit.store.state import set_aside_unlisted
@@ -69,9 +70,10 @@ def run_daemon(audit: Audit, status: Status) -> None:
             )
         journal_config(audit, ledger)
         start, topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
-    topics = [audit.config.kafka.topic(kind) for kind in ("events", "verdicts", "outside_reports")]
-    with connect(audit.config.kafka) as cluster:
-        cluster.create_missing_topics()
+    config = audit.config
+    topics = [config.kafka.topic(kind) for kind in config.kinds_read]
+    with connect(config.kafka) as cluster:
+        cluster.create_missing_topics(config.kinds_read + config.kinds_written)
         with (
             closing(Consumer(cluster, topics, start, topic_ids)) as consumer,
             closing(Publisher(cluster)) as publisher,
@@ -160,6 +162,7 @@ class _Daemon:
             # Empty cycles close too, but not before a state's first case: it may be an old one.
             if ledger.closed_until():
                 ledger.advance("closed_until", until)
+            close_tallies(ledger, until)
 
     def _close(self, cycle: Cycle, published: Published | None = None) -> None:
         close = prepare_close(self.audit, cycle, published)
@@ -177,7 +180,9 @@ class _Daemon:
         since, topic = last and last - _CLOCKS_DIFFER, self.audit.config.kafka.topic
         heads = read_values(self.cluster, topic("heads"), since)
         inspections = read_values(self.cluster, topic("inspections"), since)
-        self.forgotten = forgotten_closes(self.audit, heads, inspections)
+        asks = self.audit.config.channels
+        questions = read_values(self.cluster, topic("questions"), since) if asks else []
+        self.forgotten = forgotten_closes(self.audit, heads, inspections, questions)
         if self.forgotten:
             log.warning(
                 "this state is older than what was published; taking over those cycles",

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from kafka.consumer.fetcher import ConsumerRecord
 
-from streamaudit.formats.batch import Batch, Place, Reject
+from streamaudit.formats.batch import Batch, Place, Record, Reject
 from streamaudit.formats.json_records import decode_json, parse
 from streamaudit.formats.messages import M, Messages, Reading
+from streamaudit.model import Answer
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.consumer import read_topic
+from streamaudit.times import from_micros
 
 MAX_VALUE_BYTES = 16 * 2**20
 
@@ -33,6 +35,21 @@ def decode_messages(
         for parsed in parse(record.value or b"", _place(record)):
             messages.add(parsed, model, reading)
     return messages
+
+
+def decode_answers(
+    records: Sequence[ConsumerRecord], reading: Reading
+) -> tuple[list[tuple[Record, Answer, datetime]], list[Reject]]:
+    """Each with its record's time, so that an outage of the daemon makes none expire."""
+    answers, now = decode_messages(records, Answer, reading), reading.now.timestamp()
+    times = {
+        (r.partition, r.offset): from_micros(int(min(r.timestamp / 1000, now) * 1e6))
+        for r in records
+    }
+    return [
+        (record, answer, times[record.place.partition, record.place.offset])
+        for record, answer in answers.accepted
+    ], answers.rejects
 
 
 def events_between(

@@ -16,7 +16,7 @@ from support import PROJECT, case_type, event, eventually, require, verdict
 
 from streamaudit.simulation.contest import play_mechanism
 from streamaudit.simulation.world import Scenario
-from streamaudit.web.metrics import regret_metrics
+from streamaudit.web.metrics.results import regret_metrics
 
 FOLDER = PROJECT / "deploy/prometheus"
 RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]

@@ -11,6 +11,15 @@ SEQ = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "askings",
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("epsilon", sa.Double(), nullable=False),
+        sa.Column("cycle_start", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("subject"),
+    )
+    op.create_index("askings_by_time", "askings", ["cycle_start"], unique=False)
+    op.create_table(
         "configurations",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
@@ -42,6 +51,7 @@ def upgrade() -> None:
         sa.Column("cases_file", sa.Text(), nullable=False),
         sa.Column("mechanism_digest", sa.Text(), nullable=False),
         sa.Column("lost_heads", sa.JSON(), nullable=True),
+        sa.Column("questions_file", sa.Text(), nullable=True),
         sa.Column("events", sa.BigInteger(), nullable=False),
         sa.Column("unknown_types", sa.Integer(), nullable=False),
         sa.Column("unknown_users", sa.Integer(), nullable=False),
@@ -110,6 +120,22 @@ def upgrade() -> None:
         sa.Column("partition", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("next_offset", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("topic", "partition"),
+    )
+    op.create_table(
+        "open_tallies",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("epsilon", sa.Double(), nullable=False),
+        sa.Column("asked", sa.Integer(), nullable=False),
+        sa.Column("answers", sa.Integer(), nullable=False),
+        sa.Column("suspicious", sa.Integer(), nullable=False),
+        sa.Column("if_clean", sa.Double(), nullable=False),
+        sa.Column("if_violation", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("suspicious_answer", sa.Boolean(), nullable=False),
+        sa.Column("expires", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "cycle", "type"),
     )
     op.create_table(
         "outbox",
@@ -195,6 +221,30 @@ def upgrade() -> None:
     )
     op.create_index("segments_by_cycle", "segments", ["cycle"], unique=False)
     op.create_index("segments_by_home", "segments", ["home_cycle", "last_time"], unique=False)
+    op.create_table(
+        "tallies",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("epsilon", sa.Double(), nullable=False),
+        sa.Column("asked", sa.Integer(), nullable=False),
+        sa.Column("answers", sa.Integer(), nullable=False),
+        sa.Column("suspicious", sa.Integer(), nullable=False),
+        sa.Column("if_clean", sa.Double(), nullable=False),
+        sa.Column("if_violation", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("channel", "cycle", "type"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("spent", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
     op.create_table(
         "verdicts",
         sa.Column("seq", SEQ, nullable=False),

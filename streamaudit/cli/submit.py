@@ -1,0 +1,94 @@
+"""`submit` and `relay`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from streamaudit.cli import options
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["events", "verdicts", "outside-reports"]))
+@click.argument("path", type=options.PATH, metavar="FILE")
+@options.config
+def submit(kind: str, path: Path, config_path: Path) -> None:
+    """Send a file's records, such as corrected rejects, to the daemon's topic."""
+    from pydantic_core import to_json
+
+    from streamaudit.audit.audit import wall_clock
+    from streamaudit.cli.terminal import Terminal
+    from streamaudit.config import load_config
+    from streamaudit.formats.batch import to_messages
+    from streamaudit.formats.files import event_reader, read_messages
+    from streamaudit.formats.messages import Reading
+    from streamaudit.formats.text_file import TextFile
+    from streamaudit.model import Message, OutsideReport, Verdict
+    from streamaudit.stream.cluster import connect
+    from streamaudit.stream.publisher import MESSAGES_AT_ONCE, Publisher
+
+    config, terminal = load_config(config_path), Terminal(bars=False)
+    file, reading = TextFile(path), Reading.of(config, wall_clock())
+
+    def records() -> Iterator[object]:
+        if kind == "events":
+            for batch in event_reader(file)(reading):
+                terminal.rejects(batch.rejects, most=None)
+                yield from to_messages(batch.events)
+        else:
+            model: type[Message] = Verdict if kind == "verdicts" else OutsideReport
+            messages = read_messages(file, model, reading)
+            terminal.rejects(messages.rejects, most=None)
+            yield from (message for _, message in messages.accepted)
+
+    sent, unsent = 0, records()
+    with connect(config.kafka) as cluster, closing(Publisher(cluster)) as publisher:
+        while some := list(islice(unsent, MESSAGES_AT_ONCE)):
+            publisher.send(kind.replace("-", "_"), [(None, to_json(record)) for record in some])
+            sent += len(some)
+    click.echo(f"Sent {sent:,} records to {config.kafka.topic(kind.replace('-', '_'))}.")
+    if terminal.rejected:
+        sys.exit(options.SOME_REJECTED)
+
+
+@click.command()
+@click.argument("path", type=options.PATH, metavar="[FILE]", default="-")
+@options.config
+@click.option("--print", "to_output", is_flag=True, help="Write the noisy answers, and send none.")
+def relay(path: Path, config_path: Path, to_output: bool) -> None:
+    """Randomize true answers, for a source that cannot, and send them to the answers topic."""
+    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.relay import Relay
+    from streamaudit.cli.terminal import Terminal
+    from streamaudit.config import load_config
+    from streamaudit.formats.files import read_messages, stream_messages
+    from streamaudit.formats.messages import Reading
+    from streamaudit.formats.text_file import TextFile
+    from streamaudit.model import TrueAnswer
+    from streamaudit.stream.cluster import connect
+    from streamaudit.stream.publisher import Publisher
+
+    config, terminal = load_config(config_path), Terminal(bars=False)
+    reading, randomizer = Reading.of(config, wall_clock()), Relay(config.privacy)
+    if path == Path("-"):
+        arriving = stream_messages(sys.stdin.buffer, TrueAnswer, reading)
+    else:
+        arriving = iter([read_messages(TextFile(path), TrueAnswer, reading)])
+    with ExitStack() as stack:
+        if not to_output:
+            cluster = stack.enter_context(connect(config.kafka))
+            publisher = stack.enter_context(closing(Publisher(cluster)))
+        for messages in arriving:
+            answers, rejects = randomizer.randomize(messages)
+            terminal.rejects(rejects, most=None)
+            lines = [answer.model_dump_json().encode() for answer in answers]
+            if to_output:
+                click.echo(b"".join(line + b"\n" for line in lines), nl=False)
+            else:
+                publisher.send("answers", [(None, line) for line in lines])
+    terminal.say(f"{len(randomizer.relayed):,} answers relayed, {terminal.rejected:,} rejected")
+    if terminal.rejected:
+        sys.exit(options.SOME_REJECTED)

@@ -1,0 +1,69 @@
+"""The answer page, and the two requests that it makes."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from pydantic import ValidationError
+
+from streamaudit.audit.answers import EXPIRED, FORGED, SPENT, count_answer, open_question
+from streamaudit.audit.audit import Audit
+from streamaudit.errors import RecordError
+from streamaudit.model import Answer, Id, Message
+
+_PAGE = Path(__file__).with_name("answer_page")
+_STATUS = {FORGED: 403, SPENT: 409, EXPIRED: 410}
+
+
+class _Lookup(Message):
+    token: Id
+
+
+async def _body(request: Request) -> bytes:
+    """Parsed by each route, since FastAPI's own error would echo the token and the bit."""
+    return await request.body()
+
+
+def answer_routes(audit: Audit) -> APIRouter:
+    router = APIRouter(prefix="/answer")
+
+    @router.get("")
+    def page() -> Response:
+        return FileResponse(_PAGE / "page.html")
+
+    @router.get("/page.js")
+    def script() -> Response:
+        return FileResponse(_PAGE / "page.js")
+
+    @router.get("/page.css")
+    def style() -> Response:
+        return FileResponse(_PAGE / "page.css")
+
+    @router.post("/question")
+    def question(body: Annotated[bytes, Depends(_body)]) -> Response:
+        try:
+            token = _Lookup.model_validate_json(body).token
+            with audit.state.read() as ledger:
+                tally = open_question(audit.key, ledger, token, audit.clock())
+        except (ValidationError, RecordError) as error:
+            return _refusal(error)
+        return JSONResponse({"text": tally.text})
+
+    @router.post("")
+    def answer(body: Annotated[bytes, Depends(_body)]) -> Response:
+        with audit.state.write() as ledger:
+            try:
+                count_answer(audit.key, ledger, Answer.model_validate_json(body), audit.clock())
+            except (ValidationError, RecordError) as error:
+                why = {f"answer.{error.reason}": 1} if isinstance(error, RecordError) else {}
+                ledger.count({"answer.rejected": 1} | why)
+                return _refusal(error)
+        return Response(status_code=204)
+
+    return router
+
+
+def _refusal(error: ValidationError | RecordError) -> Response:
+    reason = error.reason if isinstance(error, RecordError) else "bad_answer"
+    return JSONResponse({"reason": reason}, _STATUS.get(reason, 400))

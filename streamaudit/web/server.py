@@ -1,0 +1,93 @@
+"""Runs a web application on a thread, with the guards that all of ours share."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
+from fastapi import APIRouter, FastAPI, HTTPException
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from streamaudit.config import split_address
+from streamaudit.errors import StreamauditError, describe
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 2**20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """Bounds each request's body, adds the headers above, and logs a failure without its data."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def bounded() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > MAX_BODY_BYTES:
+                raise HTTPException(413, "A request may have at most 1 MiB.")
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        try:
+            await self._app(scope, bounded, with_headers)
+        except Exception as error:
+            log.error("a request failed", extra={"cause": describe(error)})
+            raise
+
+
+def create_app(*routers: APIRouter) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for router in routers:
+        app.include_router(router)
+    return app
+
+
+@contextmanager
+def serve(app: ASGIApp, listen: str, setting: str) -> Iterator[str]:
+    """Give the address. No request is logged, since its line is the client's text."""
+    host, port = split_address(listen)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise StreamauditError(f"{setting}: cannot listen on {listen}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    settings = uvicorn.Config(
+        Guard(app),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(settings)
+    thread = Thread(target=server.run, args=([listener],), daemon=True)
+    with listener:
+        thread.start()
+        try:
+            yield f"{listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
