@@ -17,7 +17,6 @@ from streamaudit.mechanisms.loss import Counts, Floats
 _BLOCK_CYCLES = 10
 _USUAL_RATE = 0.015
 _TYPE_INSPECTIONS = 15  # that the usual rate is worth, for a type
-_BLOCK_INSPECTIONS = 30  # that a type's rate is worth, for one block of its cycles
 _CHANNEL_OFFSET = 0.1  # its standard deviation, before any answer
 
 # The hypotheses, each with its first belief: the trust, and how far a type's own offset may stray.
@@ -72,37 +71,44 @@ def weigh_hints(channels: Sequence[Hints], history: History, exposure: Floats) -
 def calibrate(
     rates: Floats, precisions: Floats, violations: Counts, exposure: Floats
 ) -> tuple[float, Floats]:
-    """The channel's trust, and each type's offset: a regression with nested random effects.
+    """The channel's trust, and each type's offset: a regression with random effects.
 
-    Axes below are: hypothesis, block of cycles, type.
+    Axes below are: hypothesis, type.
+    """
+    said, noise, found, seen = _side_by_side(rates, precisions, violations, exposure)
+    known = (found + _TYPE_INSPECTIONS * _USUAL_RATE) / (seen + _TYPE_INSPECTIONS)
+    trusts, strays = _TRUSTS[:, None], _STRAYS[:, None] ** 2
+    errors = said - trusts * known
+    weights = 1 / (noise + strays + trusts**2 * known / (seen + _TYPE_INSPECTIONS))
+    total = weights.sum(axis=1) + _CHANNEL_OFFSET**-2
+    common = (weights * errors).sum(axis=1) / total
+    evidence = (
+        (np.log(weights) - weights * errors**2).sum(axis=1) + common**2 * total - np.log(total)
+    )
+
+    belief = softmax(evidence / 2 + np.log(_FIRST_BELIEF))
+    offsets = common[:, None] + strays * weights * (errors - common[:, None])
+    return float(belief @ _TRUSTS), belief @ offsets
+
+
+def _side_by_side(
+    rates: Floats, precisions: Floats, violations: Counts, exposure: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """By type: the answers' rate and its variance, and the verdicts' violations and number.
+
+    Both weigh each block of cycles alike, so they estimate the same mean even if the rate changes.
     """
     starts = np.arange(0, len(rates), _BLOCK_CYCLES)
-    weights, sums, found, seen = np.add.reduceat(
+    heard, said, found, seen = np.add.reduceat(
         [precisions, precisions * rates, violations, exposure], starts, axis=1
     )
-    type_seen, block_seen = seen.sum(axis=0) + _TYPE_INSPECTIONS, seen + _BLOCK_INSPECTIONS
-    type_rates = (found.sum(axis=0) + _TYPE_INSPECTIONS * _USUAL_RATE) / type_seen
-    known = (found + _BLOCK_INSPECTIONS * type_rates) / block_seen
-
-    trusts = _TRUSTS[:, None, None]
-    errors = sums / np.maximum(weights, 1e-300) - trusts * known
-    widening = 1 + weights * trusts**2 * np.maximum(known, _USUAL_RATE) / block_seen
-    weights = weights / widening
-    evidence = -0.5 * (weights * errors**2 + np.log(widening)).sum(axis=(1, 2))
-
-    # A type's errors share its own offset, and whatever the verdicts have wrong of its rate.
-    total, pull = weights.sum(axis=1), (weights * errors).sum(axis=1)
-    shared = _STRAYS[:, None] ** 2 + trusts[:, 0] ** 2 * type_rates / type_seen
-    kept = 1 / (1 + total * shared)
-    evidence += 0.5 * (pull**2 * shared * kept + np.log(kept)).sum(axis=1)
-    # All types share the channel's offset.
-    all_total, all_pull = (
-        (total * kept).sum(axis=1) + _CHANNEL_OFFSET**-2,
-        (pull * kept).sum(axis=1),
+    heard, seen = heard + 1e-9, seen + 1e-3
+    shares = 1 / (1 / heard + _USUAL_RATE / seen)
+    shares /= shares.sum(axis=0)
+    worth = 1 / (shares**2 / seen).sum(axis=0)
+    return (
+        (shares * said / heard).sum(axis=0),
+        (shares**2 / heard).sum(axis=0),
+        (shares * found / seen).sum(axis=0) * worth,
+        worth,
     )
-    evidence += 0.5 * (all_pull**2 / all_total - np.log(all_total))
-
-    common = (all_pull / all_total)[:, None]
-    offsets = common + _STRAYS[:, None] ** 2 * kept * (pull - total * common)
-    belief = softmax(evidence + np.log(_FIRST_BELIEF))
-    return float(belief @ _TRUSTS), belief @ offsets
