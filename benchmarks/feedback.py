@@ -60,9 +60,9 @@ def saving(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hospitals", type=int, default=16, help="of each kind")
-    parser.add_argument("--questions", type=int, default=600, help="in each cycle")
-    parser.add_argument("--response-rate", type=float, default=0.5)
+    parser.add_argument("--hospitals", type=int, default=24, help="of each kind")
+    parser.add_argument("--questions", type=int, default=1500, help="in each cycle")
+    parser.add_argument("--response-rate", type=float, default=0.8)
     parser.add_argument("--epsilon", type=float, action="append")
     parser.add_argument("--people", action="append", choices=PEOPLE)
     arguments = parser.parse_args()
