@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test faults lint broker demo-live bench bench-mechanisms bench-feedback schemas
+.PHONY: demo test faults fuzz lint broker demo-live bench bench-mechanisms bench-feedback schemas
 
 demo: .venv/.base
 	@$(BIN)/streamaudit demo
@@ -12,6 +12,10 @@ test: .venv/.test
 faults: .venv/.test
 	STREAMAUDIT_TEST_KILLS=$(or $(KILLS),200) STREAMAUDIT_TEST_SEED=$(or $(SEED),1) \
 		$(BIN)/pytest -q tests/faults -k random_faults
+
+fuzz: .venv/.test
+	$(BIN)/pip install --quiet atheris
+	PYTHONPATH=tests $(BIN)/python tests/formats/fuzz.py -max_total_time=$(or $(DURATION),120)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -46,6 +50,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.fuzz: .venv/.test
+	$(BIN)/pip install --quiet atheris
+	PYTHONPATH=tests $(BIN)/python tests/formats/fuzz.py -max_total_time=$(or $(DURATION),120)
+
+lint: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@

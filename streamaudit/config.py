@@ -25,6 +25,10 @@ from streamaudit.toml_file import Section, key_name, load_settings, suggestion
 
 DAY = timedelta(days=1)
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 366 * 86_400}
+_PLACEHOLDERS = (
+    "0", "-1", "-", "--", "?", "n/a", "#n/a", "nil", "none", "null", "unknown", "undefined",
+    "<none>", "<null>", "<unknown>", "(none)", "(null)", "(unknown)",
+)  # fmt: skip
 _DURATION = r"^(\d{1,10})([smhdwy])$"
 
 
@@ -76,6 +80,20 @@ def _epsilon(epsilon: float) -> float:
     return epsilon
 
 
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, ValueError):
+        raise ValueError('is not an encoding such as "cp1250" or "shift_jis"') from None
+    return name
+
+
+def _table_name(name: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in ("event", "staff", "patient"):
+        raise ValueError("should be a name in lower case, and not event, staff or patient")
+    return name
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), path)
 
@@ -94,6 +112,7 @@ Date = Annotated[date, BeforeValidator(_date)]
 Count = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 Address = Annotated[str, AfterValidator(_address)]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+TableName = Annotated[str, AfterValidator(_table_name)]
 SettingPath = Annotated[Path, AfterValidator(_beside_config)]
 
 
@@ -145,6 +164,8 @@ class AuditSettings(Section):
     """The chance that a missed violation comes to light outside."""
     horizon: Annotated[Count, Field(ge=1)] | None = None
     """rma: the number of cycles, if known."""
+    exclude: str | None = None
+    """An SQL condition. An event that meets it is stored, but belongs to no case."""
     learning_horizon: Annotated[Count, Field(ge=1, le=10_000)] = 400
     """Verdicts on cycles older than this many planned cycles no longer change plans."""
 
@@ -158,11 +179,54 @@ class DirectorySettings(Section):
     """A table of users, with an `id` column."""
     patients: SettingPath | None = None
     """A table of patients, with an `id` column."""
+    crosswalk: SettingPath | None = None
+    """A table of `kind`, `alias` and `id`, for people who have several ids."""
+    tables: dict[TableName, SettingPath] = Field(default_factory=dict)
+    """Further tables, such as care teams, which rules search with EXISTS."""
+
+    def paths(self) -> dict[str, Path]:
+        """By the setting's key."""
+        own = {name: path for name, path in self if isinstance(path, Path)}
+        return own | {f"tables.{name}": path for name, path in self.tables.items()}
+
+
+class Columns(Section):
+    """For each field, the heading of its column."""
+
+    time: str | None = None
+    date: str | None = None
+    """If `time` holds only the time of day."""
+    user: str | None = None
+    patient: str | None = None
+    id: str | None = None
+    type: str | None = None
+    action: str | None = None
+    break_glass: str | None = None
+    denied: str | None = None
+    service_account: str | None = None
 
 
 class InputSettings(Section):
     date_order: DateOrder | None = None
     """How to read a date such as 03/04/2026. By default each table's own dates decide."""
+    format: Literal["jsonl", "fhir", "atna", "csv", "epic", "openemr"] | None = None
+    """By default it is told from the content."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """For text with no byte-order mark that is neither UTF-8 nor Windows-1252."""
+    columns: Columns = Columns()
+    ignore_columns: tuple[str, ...] = ()
+    """Columns that must not be stored."""
+
+
+class IdentitySettings(Section):
+    placeholders: tuple[str, ...] = _PLACEHOLDERS
+    """What sources write where they have no id."""
+    home_issuers: tuple[str, ...] = ()
+    """Issuers, or resource types such as `Patient`, whose numbers are your plain ids."""
+    other_servers: tuple[str, ...] = ()
+    """Base URLs of FHIR servers whose ids are not your own server's."""
+    service_accounts: tuple[str, ...] = ()
+    """Users that are programs. `*` stands for any text."""
 
 
 class Reputation(Section):
@@ -339,6 +403,7 @@ class Config(Section):
     audit: AuditSettings
     directory: DirectorySettings = DirectorySettings()
     input: InputSettings = InputSettings()
+    identity: IdentitySettings = IdentitySettings()
     types: tuple[CaseType, ...] = Field(min_length=1, max_length=200)
     channels: tuple[Channel, ...] = Field((), max_length=20)
     privacy: PrivacySettings = PrivacySettings()

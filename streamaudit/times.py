@@ -1,6 +1,7 @@
 """Reads a time however it is spelled, and never guesses between day and month."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 
@@ -20,7 +21,7 @@ _CLOCK = r"""
     (?: (?:t|,?\s+(?:at\s+)?) (?P<hour>\d{1,2}) : (?P<minute>\d\d)
         (?: : (?P<seconds>\d\d) (?:[.,](?P<fraction>\d+))? )? \s* (?P<half>[ap]\.?m\.?)? )?
 """
-_ZONE = r"\s* (?P<utc>z|utc|gmt)? (?P<offset>[+-]\d\d(?::?[0-5]\d)?)?"
+_ZONE = r"\s* (?P<utc>z|utc|gmt)? (?P<offset>[+-]\d\d(?::?[0-5]\d)?)? (?P<letters>[a-z]{2,4}t)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _SPELLINGS = [
@@ -34,6 +35,7 @@ _SPELLINGS = [
             (?: (?P<seconds>\d\d) (?:\.(?P<fraction>\d+))? )? )?""",
     )
 ]
+_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:[0-5]\d)", re.ASCII)
 _SINCE_EPOCH = re.compile(r"(?P<seconds>\d{9,10})(?:\.(?P<fraction>\d+))?|(?P<millis>\d{13})", re.A)
 
 
@@ -49,8 +51,11 @@ def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> datet
     """Return the instant in UTC, or raise ValueError without quoting unrecognised text.
 
     A time with no zone is in `zone`. In the repeated or the missing hour of a clock change, it
-    takes the offset that held before the change.
+    takes the offset that held before the change, unless letters such as CST say otherwise.
     """
+    if _ISO.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(text).astimezone(UTC)
     text = text.strip().lower()
     if since := _SINCE_EPOCH.fullmatch(text):
         if since["millis"]:
@@ -61,9 +66,16 @@ def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> datet
             parts = {name: part for name, part in match.groupdict().items() if part}
             month, day = _month_and_day(parts, order)
             try:
-                return _assemble(parts, month, day, zone).astimezone(UTC)
+                time = _assemble(parts, month, day, zone)
+                folds = [time, time.replace(fold=1)]
+                named = [
+                    t for t in folds if parts.get("letters") in (None, str(t.tzname()).lower())
+                ]
+                if named:
+                    return named[0].astimezone(UTC)
             except (ValueError, OverflowError):
                 raise ValueError("no such date or time of day exists") from None
+            raise ValueError("its zone's letters are not those of cycle.timezone at that time")
     raise ValueError("not a time; write it like 2026-03-02T14:05:09Z")
 
 

@@ -11,48 +11,39 @@ import pytest
 from support import json_lines
 
 SAMPLES = Path(os.environ["STREAMAUDIT_SAMPLES"])
-LABELS = [
-    label
-    for label in json_lines((SAMPLES / "expected.jsonl").read_text())
-    if label["file"].startswith(("fhir/r4-", "fhir/balp-"))
-]
+LABELS = json_lines((SAMPLES / "expected.jsonl").read_text())
 
 
-def outcomes(labels):
-    records = [record for label in labels for record in label["events"]]
-    accesses = {
-        (datetime.fromisoformat(record["time"]), record["user"], patient, record["break_glass"])
-        for record in records
-        if record["user"]
-        for patient in record["patients"]
-    }
-    skipped = sum(not record["patients"] for record in records)
-    return accesses, skipped, sum(bool(r["patients"]) and not r["user"] for r in records)
+def number(text):
+    """The labels drop some issuers and keep others as written, so only numbers are compared."""
+    return text.split("^")[0].rpartition("|")[2]
 
 
-@pytest.mark.parametrize(
-    "labels",
-    [*([label] for label in LABELS), LABELS],
-    ids=lambda some: f"{some[0]['file']}+{len(some) - 1}",
-)
-def test_replay_agrees_with_the_labels(site, labels):
-    accesses, skipped, rejected = outcomes(labels)
-    summary = site.replay(
-        *(SAMPLES / label["file"] for label in labels), exit_code=3 * bool(rejected)
+def skipped(label):
+    outcomes = (SAMPLES / label["file"]).read_text().count('"resourceType": "OperationOutcome"')
+    outcomes *= "Bundle" in label["file"]  # elsewhere one is contained in an event
+    return outcomes + sum(not record["patients"] for record in label["events"])
+
+
+def access(record, patient):
+    time = datetime.fromisoformat(record["time"])
+    return time, number(record["user"]), number(patient), record["break_glass"]
+
+
+@pytest.mark.parametrize("label", LABELS, ids=lambda label: label["file"])
+def test_replay_agrees_with_the_labels(site, label):
+    about_patients = [record for record in label["events"] if record["patients"]]
+    usable = [record for record in about_patients if record["user"] not in (None, "unknown")]
+    rejected = len(about_patients) - len(usable)
+    summary = site.replay(SAMPLES / label["file"], exit_code=3 * bool(rejected))
+    assert sorted(access(found, found["patient"]) for found in site.export("events")) == sorted(
+        access(record, patient) for record in usable for patient in record["patients"]
     )
-    assert {
-        (
-            datetime.fromisoformat(found["time"]),
-            found["user"],
-            found["patient"],
-            found["break_glass"],
-        )
-        for found in site.export("events")
-    } == accesses
-    assert (summary["skipped"], summary["rejected"]) == (skipped, rejected)
+    assert summary["skipped"] == skipped(label)
     assert [reject["reason"] for reject in site.export("rejects")] == ["no_user"] * rejected
-    drawn = {
-        (inspection["user"], inspection["patient"]) for inspection in site.export("inspections")
-    }
-    assert bool(drawn) == bool(accesses)
-    assert drawn <= {(user, patient) for _, user, patient, _ in accesses}
+    assert bool(summary["inspections"]) == bool(usable)
+
+
+def test_the_folders_can_be_replayed_at_once(site):
+    summary = site.replay(SAMPLES / "fhir", SAMPLES / "atna", exit_code=3)
+    assert summary["skipped"] == sum(map(skipped, LABELS))

@@ -119,7 +119,9 @@ def test_what_is_written_follows_the_schemas(site):
     check("event", site.export("events")[0])
     check("inspection", inspection)
     check("verdict", verdict(inspection))
-    check("config", tomllib.loads((PROJECT / "streamaudit/cli/starter.toml").read_text()))
+    check(
+        "config", tomllib.loads((PROJECT / "streamaudit/cli/starter/streamaudit.toml").read_text())
+    )
     for name, wrong in (
         ("event", {"time": "2026-03-02T12:00:00Z", "user": "u1"}),
         ("verdict", verdict(inspection, "guilty")),

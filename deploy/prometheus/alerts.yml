@@ -67,6 +67,11 @@ groups:
         labels: { severity: warning }
         annotations: { summary: The directory's files cannot be used. }
 
+      - alert: StreamauditDirectoryShrank
+        expr: streamaudit_directory_shrink_ratio > 0.1
+        labels: { severity: warning }
+        annotations: { summary: "The {{ $labels.table }} table lost over a tenth of its rows." }
+
       - alert: StreamauditRuleErrors
         expr: increase(streamaudit_rule_errors_total[1d]) > 0
         labels: { severity: warning }

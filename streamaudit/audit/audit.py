@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from streamaudit.audit.calendar import Calendar
 from streamaudit.audit.classifiers import Classifiers
+from streamaudit.audit.crosswalk import Crosswalk
 from streamaudit.audit.engine import Engine
 from streamaudit.config import Config
 from streamaudit.errors import ConfigError
@@ -35,6 +36,10 @@ class Audit:
     key: Key
     engine: Engine
     clock: Clock
+
+    @property
+    def crosswalk(self) -> Crosswalk:
+        return self.classifiers.current().directory.crosswalk
 
     def reading(self) -> Reading:
         now, kept = self.clock(), self.config.retention.events

@@ -1,20 +1,23 @@
 """Gives events their types, and groups them into cases."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from streamaudit.audit.directory import VALIDITY, read_directory
+from streamaudit.audit.directory import PEOPLE, VALIDITY, read_directory
+from streamaudit.audit.doubts import EXCLUDE, Doubts
 from streamaudit.audit.engine import Engine, numbered, quoted
-from streamaudit.audit.rules import Rule, RuleError, compile_rule
+from streamaudit.audit.rules import Rule, RuleError, Scope, compile_rule
 from streamaudit.config import Config
-from streamaudit.errors import ConfigError, InputError
+from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.formats.messages import Reading
+from streamaudit.model import TRUE_WORDS
 
 CASE_SCHEMA = pa.schema(
     {
@@ -26,32 +29,8 @@ CASE_SCHEMA = pa.schema(
     }
 )
 
-# By setting: the table's name in rules, and the event's field that its `id` matches.
-_DIRECTORY = {"staff": ("staff", "user"), "patients": ("patient", "patient")}
-
-
-@dataclass(frozen=True)
-class Doubts:
-    """How many events the rules could not fully judge."""
-
-    rule_errors: Counter[str] = field(default_factory=Counter)
-    unknown_types: int = 0
-    unknown_users: int = 0
-    unknown_patients: int = 0
-
-    def __add__(self, other: "Doubts") -> "Doubts":
-        return Doubts(**{name: count + vars(other)[name] for name, count in vars(self).items()})
-
-    def warnings(self) -> Iterator[str]:
-        for name, events in self.rule_errors.items():
-            yield f"the rule of type {name} failed on {events:,} events, which did not match it"
-        for events, what in (
-            (self.unknown_types, "name a type that is not configured, and were typed by the rules"),
-            (self.unknown_users, "have a user who is not in the staff table"),
-            (self.unknown_patients, "have a patient who is not in the patients table"),
-        ):
-            if events:
-                yield f"{events:,} events {what}"
+_MARKS = ("denied", "service_account")
+_EXCLUDED = 255  # a rank past every type's
 
 
 def count_types(cases: pa.Table) -> Counter[str]:
@@ -65,70 +44,81 @@ class Classifier:
         """Raise ConfigError, naming the key, if a table or a rule is unusable."""
         self._engine = Engine(config.cycle.timezone, spill)
         self._names = config.type_names
-        self._columns: dict[str, list[str]] = {
-            "event": EVENT_SCHEMA.names,
-            "staff": [],
-            "patient": [],
-        }
-        self._source = "events AS event"
-        self.settings: list[str] = []
-        """The directory's tables that are set."""
-        for setting, path in config.directory:
-            if path:
-                try:
-                    self._join(setting, read_directory(path, reading, self._engine))
-                except InputError as error:
-                    raise ConfigError(f"directory.{setting}: {error}") from None
+        self._service_accounts = "|".join(
+            re.escape(name).replace(r"\*", ".*") for name in config.identity.service_accounts
+        )
+        self.directory = read_directory(config.directory, reading, self._engine)
+        self._source, scope = self._load_tables()
+
+        conditions = {i: (config.type_key(i, "when"), t.when) for i, t in enumerate(config.types)}
+        conditions = {_EXCLUDED: (EXCLUDE, config.audit.exclude)} | conditions
         self._rules: dict[int, Rule] = {}
-        for index, case_type in enumerate(config.types):
-            if case_type.when:
-                try:
-                    self._rules[index] = self._compile(case_type.when)
-                except RuleError as error:
-                    raise ConfigError(f"{config.type_key(index, 'when')}: {error}") from None
+        for rank, (key, when) in conditions.items():
+            try:
+                self._rules |= {rank: self._compile(when, scope, rank)} if when else {}
+            except RuleError as error:
+                raise ConfigError(f"{key}: {error}") from None
         words = {"time", "user", "patient", "type"}.union(*(r.words for r in self._rules.values()))
+        words |= set() if words.isdisjoint(_MARKS) else {"attributes"}
         self.schema = pa.schema([column for column in EVENT_SCHEMA if column.name in words])
         """The events' columns that typing needs."""
 
-    def table(self, setting: str) -> pa.Table:
-        return self._engine.query(f"FROM {setting}_table")
-
     def ranks(self, events: pa.Table) -> pa.ChunkedArray:
         """Each event's type, as its place in the configuration."""
-        typed = self._typed(keep='" row"')
-        return self._engine.query(f'{typed} ORDER BY " row"', events=numbered(events))["rank"]
+        typed, events = self._typed(keep='" row"'), numbered(self._for_rules(events))
+        return self._engine.query(f'{typed} ORDER BY " row"', events=events)["rank"]
 
     def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
         """The cases of one cycle's events. A case has the first type that any of its events has."""
         engine, typed = self._engine, self._typed(keep="user, patient, time")
-        engine.execute(
-            f"CREATE OR REPLACE TABLE typed AS {typed}", events=self.schema.empty_table()
-        )
+        nothing = self._for_rules(self.schema.empty_table())
+        engine.execute(f"CREATE OR REPLACE TABLE typed AS {typed}", events=nothing)
         for events in parts:
-            engine.execute(f"INSERT INTO typed {typed}", events=events)
-        cases = engine.query("""
+            engine.execute(f"INSERT INTO typed {typed}", events=self._for_rules(events))
+        cases = engine.query(f"""
             SELECT "user", patient, min(rank) AS type, count(*) AS event_count, min(time)
-            FROM typed GROUP BY "user", patient
+            FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient
         """)
         cases = cases.set_column(2, "type", pa.array(self._names).take(cases["type"]))
         doubts = self._doubts()
         engine.execute("DROP TABLE typed")
         return cases.rename_columns(CASE_SCHEMA.names).cast(CASE_SCHEMA), doubts
 
-    def _join(self, setting: str, table: pa.Table) -> None:
-        name, matches = _DIRECTORY[setting]
-        self._engine.execute(f"CREATE TABLE {setting}_table AS FROM listed", listed=table)
-        self._columns[name] = table.column_names
-        self._source += f' LEFT JOIN {setting}_table AS {name} ON {name}.id = event."{matches}"'
-        if VALIDITY[0] in table.column_names:
-            self._source += f" AND {name}.valid_from <= event.time AND event.time < {name}.valid_to"
-        self.settings.append(setting)
+    def _load_tables(self) -> tuple[str, Scope]:
+        source, scope = "events AS event", Scope({"event": [*EVENT_SCHEMA.names, *_MARKS]}, {})
+        for setting, table in self.directory.tables.items():
+            if setting == "crosswalk":
+                continue
+            self._engine.execute(f'CREATE TABLE "{setting}" AS FROM listed', listed=table)
+            if setting not in PEOPLE:
+                scope.tables[setting.removeprefix("tables.")] = table.column_names
+                continue
+            name, matches = PEOPLE[setting]
+            scope.rows[name] = table.column_names
+            source += f' LEFT JOIN "{setting}" AS {name} ON {name}.id = event."{matches}"'
+            if VALIDITY[0] in table.column_names:
+                source += f" AND {name}.valid_from <= event.time AND event.time < {name}.valid_to"
+        return source, scope
 
-    def _compile(self, when: str) -> Rule:
+    def _for_rules(self, events: pa.Table) -> pa.Table:
+        """With main ids, and with the marks among the attributes as columns."""
+        as_read, events = events["user"], self.directory.crosswalk.apply(events)
+        for mark in _MARKS if "attributes" in events.column_names else ():
+            words = pc.ascii_lower(pc.map_lookup(events["attributes"], mark, "first"))
+            marked = pc.is_in(words, pa.array(TRUE_WORDS))
+            if mark == "service_account" and self._service_accounts:
+                for users in (as_read, events["user"]):
+                    listed = pc.match_substring_regex(users, f"(?i)^({self._service_accounts})$")
+                    marked = pc.or_(marked, listed)
+            events = events.append_column(mark, marked)
+        return events
+
+    def _compile(self, when: str, scope: Scope, rank: int) -> Rule:
         try:
-            rule = compile_rule(when, self._columns, self._engine)
+            rule = compile_rule(when, scope, self._engine, rank)
             self._engine.query(
-                f"SELECT 1 FROM {self._source} WHERE {rule.sql}", events=EVENT_SCHEMA.empty_table()
+                f"SELECT 1 FROM {self._source} {rule.joins} WHERE {rule.sql}",
+                events=self._for_rules(EVENT_SCHEMA.empty_table()),
             )
         except duckdb.Error as error:
             message = str(error).splitlines()[0].partition("Error: ")[2]
@@ -140,19 +130,20 @@ class Classifier:
     def _typed(self, keep: str) -> str:
         """A query for each event's `rank` and what was doubtful, beside the columns in `keep`."""
         named = [f"lower({quoted(name)})" for name in self._names]
-        rules = "".join(f', {rule.sql} AS " rule {index}"' for index, rule in self._rules.items())
-        branches = " ".join(
+        rules = "".join(f', {rule.sql} AS " rule {rank}"' for rank, rule in self._rules.items())
+        branches = f'WHEN " rule {_EXCLUDED}" THEN {_EXCLUDED} ' * (_EXCLUDED in self._rules)
+        branches += " ".join(
             f'WHEN " named" = {name}'
-            + f' OR " rule {index}"' * (index in self._rules)
-            + f" THEN {index}"
-            for index, name in enumerate(named)
+            + f' OR " rule {rank}"' * (rank in self._rules)
+            + f" THEN {rank}"
+            for rank, name in enumerate(named)
         )
         failed = "".join(
-            f""", CASE WHEN " rule {index}" IS NULL THEN '{index} ' END""" for index in self._rules
+            f""", CASE WHEN " rule {rank}" IS NULL THEN '{rank} ' END""" for rank in self._rules
         )
         unknown = {
-            matches: f"{name}.id IS NULL" if setting in self.settings else "false"
-            for setting, (name, matches) in _DIRECTORY.items()
+            matches: f"{name}.id IS NULL" if setting in self.directory.tables else "false"
+            for setting, (name, matches) in PEOPLE.items()
         }
         kept = ", ".join(f"event.{column}" for column in keep.split(", "))
         return f"""
@@ -163,20 +154,25 @@ class Classifier:
             FROM (
                 SELECT {kept}, lower(event.type) AS " named" {rules},
                     {unknown["user"]} AS " no user", {unknown["patient"]} AS " no patient"
-                FROM {self._source}
+                FROM {self._source} {" ".join(rule.joins for rule in self._rules.values())}
             )
         """
 
     def _doubts(self) -> Doubts:
-        rows = self._engine.query("""
-            SELECT failed, unknown_types, unknown_users, unknown_patients, count(*) AS events
+        rows = self._engine.query(f"""
+            SELECT failed, unknown_types, unknown_users, unknown_patients,
+                rank = {_EXCLUDED} AS excluded, count(*) AS events
             FROM typed GROUP BY ALL
         """).to_pylist()
+        audited = [row for row in rows if not row["excluded"]]
+        names = dict(enumerate(self._names)) | {_EXCLUDED: EXCLUDE}
         rule_errors: Counter[str] = Counter()
-        for row in rows:
-            rule_errors.update({self._names[int(i)]: row["events"] for i in row["failed"].split()})
+        for row in audited:
+            rule_errors.update({names[int(rank)]: row["events"] for rank in row["failed"].split()})
         unknown = {
-            name: sum(row["events"] for row in rows if row[name])
+            name: sum(row["events"] for row in audited if row[name])
             for name in ("unknown_types", "unknown_users", "unknown_patients")
         }
-        return Doubts(rule_errors, **unknown)
+        return Doubts(
+            rule_errors, **unknown, excluded=sum(r["events"] for r in rows if r["excluded"])
+        )

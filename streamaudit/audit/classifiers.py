@@ -35,9 +35,8 @@ class Classifiers:
 
     def archived(self, archive: Archive) -> dict[str, ArchivedFile]:
         """Copies of the tables that the last `current` read, so that a close can be recomputed."""
-        for setting in self._current.settings:
+        for setting, table in self._current.directory.tables.items():
             if setting not in self._archived:
-                table = self._current.table(setting)
                 self._archived[setting] = archive.write("directory", table, shared=True)
         return dict(self._archived)
 
@@ -49,5 +48,5 @@ class Classifiers:
         self.stale = False
 
     def _read_stamps(self) -> list[tuple[int, int, int]]:
-        stats = [path.stat() for _, path in self._config.directory if path and path.exists()]
+        stats = [path.stat() for path in self._config.directory.paths().values() if path.exists()]
         return [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.cases import Doubts, count_types
+from streamaudit.audit.cases import count_types
 from streamaudit.audit.configurations import journal_config
+from streamaudit.audit.directory import SUDDEN_SHRINKAGE, shrinkage
+from streamaudit.audit.doubts import Doubts
 from streamaudit.audit.draw import DRAW_VERSION, draw, inspection_id
 from streamaudit.audit.filing import Filing, shelf
 from streamaudit.audit.learning import informed_mechanism
@@ -48,7 +50,10 @@ class Close:
     last_verdict: int
     cases_file: ArchivedFile
     directory: dict[str, ArchivedFile]
+    directory_sizes: dict[str, int]
     published: Published | None
+    warnings: list[str]
+    """Of what has happened to the directory."""
 
 
 def latest_closable(audit: Audit) -> datetime:
@@ -69,19 +74,24 @@ def open_cycles(audit: Audit, until: datetime | None = None) -> list[Cycle]:
         return [audit.calendar.cycle(number) for number in numbers]
 
 
-def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None) -> Close:
-    """The caller has read the input up to a cut taken after the cycle's end plus grace."""
+def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None) -> Close | Doubts:
+    """The caller has read the input up to a cut taken after the cycle's end plus grace.
+
+    If every event is excluded there is nothing to plan, and only their count is returned.
+    """
     config, archive, segments = audit.config, audit.state.archive, tables.segments.c
     with audit.state.read() as ledger:
         audited = (segments.cycle == cycle.number) & (segments.filing != Filing.ATTACHED)
         names = ledger.select(sa.select(segments.name).where(audited)).scalars().all()
         seed = int(audit.key.digest("mechanism"), 16)
         mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.wait, seed)
-        last_verdict = ledger.last_seq(tables.verdicts)
+        last_verdict, last = ledger.last_seq(tables.verdicts), ledger.last_cycle()
 
     classifier = audit.classifiers.current()
     cases, doubts = classifier.group(archive.parts(names, classifier.schema))
-    counts = count_types(cases)
+    if not len(cases) and not published:
+        return doubts
+    counts, sizes = count_types(cases), classifier.directory.sizes
     budget = config.audit.budget_on(cycle.start.astimezone(audit.calendar.zone).date())
     if published:
         counts = Counter({name: planned.cases for name, planned in published.plan().items()})
@@ -122,7 +132,13 @@ def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None
         last_verdict=last_verdict,
         cases_file=archive.write(f"cases/{shelf(cycle)}", cases),
         directory=audit.classifiers.archived(archive),
+        directory_sizes=sizes,
         published=published,
+        warnings=[
+            f"directory.{name} has shrunk by {share:.0%} since the last close, to {sizes[name]:,}"
+            for name, share in shrinkage(last.directory_sizes if last else {}, sizes).items()
+            if share > SUDDEN_SHRINKAGE
+        ],
     )
 
 
@@ -149,6 +165,8 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         "mechanism_digest": journal.data_digest(audit.key, "mechanism state", close.mechanism),
         "lost_heads": [head.head for head in close.published.heads] if close.published else None,
         "events": close.events,
+        "excluded": doubts.excluded,
+        "directory_sizes": close.directory_sizes,
         "unknown_types": doubts.unknown_types,
         "unknown_users": doubts.unknown_users,
         "unknown_patients": doubts.unknown_patients,

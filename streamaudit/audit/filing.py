@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.cases import CASE_SCHEMA
-from streamaudit.audit.engine import numbered
+from streamaudit.audit.engine import Engine, numbered
 from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.store import tables
 from streamaudit.store.archive import ArchivedFile
@@ -64,7 +64,7 @@ def new_events(
     names = [*ledger.select(overlapping).scalars()]
     names += [s.file.name for s in unlisted if s.last_time >= first and s.first_time <= last]
 
-    events = _without_repeats(audit, events)
+    events = without_repeats(audit.engine, events)
     for stored in audit.state.archive.parts(names, EVENT_SCHEMA):
         unseen = f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
         events = _keep(events, audit.engine.query(unseen, events=numbered(events), stored=stored))
@@ -80,7 +80,9 @@ def place_late_events(
     cases = cases.append_column(
         "rank", pc.index_in(cases["type"], pa.array(audit.config.type_names))
     )
-    ranked = numbered(events).append_column("rank", audit.classifiers.current().ranks(events))
+    classifier = audit.classifiers.current()
+    ranked = numbered(classifier.directory.crosswalk.apply(events))
+    ranked = ranked.append_column("rank", classifier.ranks(events))
     for filing, join in ((Filing.ATTACHED, "SEMI"), (Filing.CARRIED, "ANTI")):
         rows = audit.engine.query(
             f"""SELECT " row" FROM events {join} JOIN cases ON cases."user" = events."user"
@@ -108,16 +110,16 @@ def time_span(events: pa.Table) -> tuple[datetime, datetime]:
     return from_micros(span["min"]), from_micros(span["max"])
 
 
-def _without_repeats(audit: Audit, events: pa.Table) -> pa.Table:
+def without_repeats(engine: Engine, events: pa.Table) -> pa.Table:
     """A quick hash finds the few suspects, and only those are compared field by field."""
-    hashes = audit.engine.query(_QUICK_HASH, events=events)[0].to_numpy()
+    hashes = engine.query(_QUICK_HASH, events=events)[0].to_numpy()
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return events
     is_suspect = np.isin(hashes, repeated)
     firsts = f'SELECT min(" row") FROM suspects GROUP BY {_ALL_FIELDS}'
-    rows = audit.engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
+    rows = engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
     is_suspect[rows] = False
     return events.filter(~is_suspect)
 

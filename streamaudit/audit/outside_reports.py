@@ -28,6 +28,8 @@ def take_outside_reports(audit: Audit, ledger: Ledger, reports: Sequence[Outside
             "digest": audit.key.digest(
                 "outside report", to_micros(report.time), report.user, report.patient, report.note
             ),
+            "user": audit.crosswalk.one("user", report.user),
+            "patient": audit.crosswalk.one("patient", report.patient),
             "home_cycle": audit.calendar.cycle_at(report.time).number,
             "received_at": audit.clock(),
         }

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from streamaudit.audit.answers import ReplayedAnswers
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.cases import Doubts
 from streamaudit.audit.close import (
     OVER_BUDGET,
     Close,
@@ -19,6 +19,7 @@ from streamaudit.audit.close import (
     prepare_close,
     record_close,
 )
+from streamaudit.audit.doubts import Doubts
 from streamaudit.audit.intake import Intake, Outcomes
 from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
@@ -49,10 +50,12 @@ class Summary:
     violations: int = 0
     """Among the inspections that got a verdict in this replay."""
     doubts: Doubts = field(default_factory=Doubts)
+    directory_warnings: list[str] = field(default_factory=list)
     cycles_open: int = 0
     simulated: bool = False
 
     def warnings(self) -> Iterator[str]:
+        yield from self.directory_warnings
         yield from self.doubts.warnings()
         if self.over_budget:
             yield f"over budget in {self.over_budget:,} of the cycles: {OVER_BUDGET}"
@@ -132,15 +135,18 @@ class Replay:
         early = defaultdict(list)
         for record, verdict in waiting:
             early[verdict.inspection].append((record, verdict))
-        known = {
-            (audit.calendar.cycle_at(case.time).number, case.user, case.patient)
-            for _, case in (self.known_violations.accepted if self.known_violations else [])
-        }
+        known = self._known_cases(audit)
         answers = ReplayedAnswers(audit, self.answers)
         with audit.state.write() as ledger:
             answers.take_open(ledger)
         for done, cycle in enumerate(cycles, 1):
             close = prepare_close(audit, cycle)
+            self.on_progress("Closing cycles", done, len(cycles))
+            if isinstance(close, Doubts):
+                summary.doubts += close
+                with audit.state.write() as ledger:
+                    ledger.advance("closed_until", cycle.end)
+                continue
             due = [verdict for i in close.inspections for _, verdict in early.pop(i.id, [])]
             with audit.state.write() as ledger:
                 record_close(audit, ledger, close, publish=self.publish)
@@ -154,7 +160,7 @@ class Replay:
             summary.over_budget += close.over_budget
             summary.inspections += len(close.inspections)
             summary.doubts += close.doubts
-            self.on_progress("Closing cycles", done, len(cycles))
+            summary.directory_warnings += close.warnings
 
         with audit.state.write() as ledger:
             refused = answers.finish(ledger)
@@ -168,6 +174,17 @@ class Replay:
         self._reject(audit, "verdict", [*self.verdicts.rejects, *unknown], summary)
         if self.known_violations is not None:
             self._reject(audit, "known_violation", self.known_violations.rejects, summary)
+
+    def _known_cases(self, audit: Audit) -> set[tuple[int, str, str]]:
+        cases = (
+            [case for _, case in self.known_violations.accepted] if self.known_violations else []
+        )
+        users, patients = (
+            audit.crosswalk.column(kind, pa.array([getattr(c, kind) for c in cases], pa.string()))
+            for kind in ("user", "patient")
+        )
+        cycles = [audit.calendar.cycle_at(case.time).number for case in cases]
+        return set(zip(cycles, users.to_pylist(), patients.to_pylist(), strict=True))
 
     def _simulate(
         self, audit: Audit, close: Close, known: set[tuple[int, str, str]]

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.config import Hold
+from streamaudit.formats.identity import Identity
 from streamaudit.formats.messages import EARLIEST_EVENT
 from streamaudit.store import tables
 from streamaudit.store.ledger import IS_KEPT, Ledger
@@ -92,8 +93,11 @@ def _holds(audit: Audit, hold: Hold, segments: list[sa.Row[*tuple[Any, ...]]]) -
 
     since, until = hold.since or date.min, hold.until or date.max
     names = [s.name for s in segments if since <= day(s.last_time) and day(s.first_time) <= until]
+    identity = Identity(audit.config.identity)
     people = [
-        pc.field(n) == value for n in _PEOPLE.names if (value := getattr(hold, n)) is not None
+        pc.field(kind).isin(audit.crosswalk.all_ids(kind, identity.of(person) or person))
+        for kind in _PEOPLE.names
+        if (person := getattr(hold, kind)) is not None
     ]
     if not people:
         return bool(names)

@@ -2,7 +2,8 @@
 
 import difflib
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,13 @@ _UNSTABLE = {
     "age", "ago", "current_date", "current_localtime", "current_localtimestamp", "current_setting",
     "current_time", "current_timestamp", "gen_random_uuid", "get_current_time",
     "get_current_timestamp", "localtime", "localtimestamp", "now", "random", "today",
-    "transaction_timestamp", "txid_current", "uuid", "uuidv4", "uuidv7",
+    "transaction_timestamp", "txid_current", "uuid", "uuidv4", "uuidv7", "current_connection_id",
+    "current_query", "current_query_id", "current_transaction_id", "currval", "nextval", "pg_sleep",
+    "pg_conf_load_time", "pg_postmaster_start_time", "setseed", "setval", "sleep_ms", "stats",
+    "write_log",
 }  # fmt: skip
 _FORBIDDEN = {
-    "SUBQUERY": "a subquery",
+    "SUBQUERY": "a subquery, except EXISTS (SELECT 1 FROM a_table WHERE …) on directory.tables",
     "WINDOW": "a window",
     "STAR": "*",
     "PARAMETER": "a parameter",
@@ -36,24 +40,40 @@ class RuleError(Exception):
 class Rule:
     sql: str
     """True or false, and NULL where the rule fails on an event."""
+    joins: str
+    """What must follow the FROM clause."""
     words: frozenset[str]
     """Every name that the rule uses, so that other columns need not be read."""
 
 
-def compile_rule(when: str, columns: Mapping[str, Sequence[str]], engine: Engine) -> Rule:
-    """`columns` lists those of `event`, `staff` and `patient`; a table that is absent has none."""
-    compiler = _Compiler(columns, engine)
-    condition = compiler.to_sql(compiler.rewrite(compiler.parse(when)))
-    return Rule(f"try(coalesce(CAST(({condition}) AS BOOLEAN), false))", frozenset(compiler.words))
+@dataclass(frozen=True)
+class Scope:
+    """The columns that a rule may use."""
+
+    rows: dict[str, Sequence[str]]
+    """Of `event`, and of `staff` and `patient` if they are set."""
+    tables: dict[str, Sequence[str]]
+
+
+def compile_rule(when: str, scope: Scope, engine: Engine, label: int) -> Rule:
+    """`label` keeps its joins apart from those of other rules."""
+    compiler = _Compiler(scope, engine, label)
+    condition = _guarded(compiler.to_sql(compiler.rewrite(compiler.parse(when))))
+    return Rule(condition, " ".join(compiler.joins), frozenset(compiler.words))
+
+
+def _guarded(condition: str) -> str:
+    return f"try(coalesce(CAST(({condition}) AS BOOLEAN), false))"
 
 
 class _Compiler:
     """Works on DuckDB's own syntax tree, so that it sees a rule exactly as the engine will."""
 
-    def __init__(self, columns: Mapping[str, Sequence[str]], engine: Engine) -> None:
-        self._columns = columns
-        self._engine = engine
+    def __init__(self, scope: Scope, engine: Engine, label: int) -> None:
+        self._columns: dict[str, Sequence[str]] = {"staff": [], "patient": [], **scope.rows}
+        self._tables, self._engine, self._label = scope.tables, engine, label
         self.words: set[str] = set()
+        self.joins: list[str] = []
 
     def parse(self, expression: str) -> Node:
         tree = self._tree(expression)
@@ -76,10 +96,52 @@ class _Compiler:
             return [self.rewrite(item) for item in node]
         if not isinstance(node, dict):
             return node
+        if node.get("subquery_type") == "EXISTS" and self._tables:
+            return self._search(node["subquery"]["node"])
         self._check(node)
         node = self._cast_cells(node)
         node = {key: self.rewrite(value) for key, value in node.items()}
         return self._either_spelling(node) if node.get("type") == "ARRAY_EXTRACT" else node
+
+    def _search(self, select: Node) -> Node:
+        """EXISTS sees only the rows that held at the time of the access, and multiplies no event.
+
+        It becomes a join, because the engine cannot catch an error inside a subquery.
+        """
+        table, plain = select.get("from_table", {}), self._tree("1")["statements"][0]["node"]
+        name, own = (
+            table.get("table_name", "").lower(),
+            ("select_list", "from_table", "where_clause"),
+        )
+        if name not in self._tables or table["schema_name"]:
+            raise RuleError(f"a subquery can search only one of {', '.join(self._tables)}")
+        if any(select.get(key) != plain[key] for key in plain if key not in own):
+            raise RuleError("a subquery can have only FROM and WHERE")
+        alias, where = (table["alias"] or name).lower(), select["where_clause"]
+        if alias in self._columns or not re.fullmatch(r"\w+", alias):
+            raise RuleError(f"give {name} another alias than {alias}")
+
+        tables, self._tables = self._tables, {}
+        self._columns[alias] = tables[name]
+        parts = where["children"] if where and where["type"] == "CONJUNCTION_AND" else [where]
+        safe, doubtful = ["true"], ["true"]
+        for part in map(self.rewrite, filter(None, parts)):
+            (safe if _is_key(part) else doubtful).append(f"({self.to_sql(part)})")
+        del self._columns[alias]
+        self._tables = tables
+
+        if "valid_from" in tables[name] and where:
+            safe.append(f'"{alias}".valid_from <= event.time AND event.time < "{alias}".valid_to')
+        rows = f'SELECT 1 FROM "tables.{name}" AS "{alias}" WHERE {" AND ".join(safe)}'
+        rest, result = (
+            _guarded(" AND ".join(doubtful)),
+            f'" search {self._label} {len(self.joins)}"',
+        )
+        failed = f"WHEN EXISTS ({rows} AND {rest} IS NULL) THEN 'failed'" * (len(doubtful) > 1)
+        self.joins.append(f"""CROSS JOIN LATERAL (SELECT
+            CASE WHEN EXISTS ({rows} AND {rest}) THEN 'true' {failed} ELSE 'false' END AS {result}
+        )""")
+        return self.parse(f"CAST({result} AS BOOLEAN)")
 
     def _check(self, node: Node) -> None:
         if node.get("class") in _FORBIDDEN:
@@ -133,6 +195,15 @@ class _Compiler:
 
     def _call(self, function: str, text: str) -> str:
         return str(self._engine.query(f"SELECT {function}(?::VARCHAR)", text)[0][0].as_py())
+
+
+def _is_key(condition: Node) -> bool:
+    """An equality of two cells cannot fail, and lets the engine look rows up."""
+    sides = [condition.get(side, {}).get("column_names") for side in ("left", "right")]
+    typed = {"time", "valid_from", "valid_to", "break_glass", "denied", "service_account"}
+    return condition["type"] == "COMPARE_EQUAL" and all(
+        s and s[-1].lower() not in typed for s in sides
+    )
 
 
 def _hint(table: str, column: str, known: Sequence[str]) -> str:

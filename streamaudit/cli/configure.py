@@ -1,5 +1,6 @@
 """`init` and `check-config`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -11,13 +12,21 @@ from streamaudit.errors import ConfigError
 @click.command()
 @options.config
 def init(config_path: Path) -> None:
-    """Write a commented configuration to start from."""
+    """Write a commented configuration to start from, and empty tables for its rules."""
+    starter = Path(__file__).with_name("starter")
     try:
         with config_path.open("xb") as file:
-            file.write(Path(__file__).with_name("starter.toml").read_bytes())
+            file.write((starter / "streamaudit.toml").read_bytes())
     except FileExistsError:
         raise ConfigError(f"{config_path}: exists already; name another with --config") from None
-    click.echo(f"Wrote {config_path}. Edit it, then run `streamaudit check-config`.")
+    written = [config_path]
+    for table in sorted(starter.glob("*.csv")):
+        with suppress(FileExistsError), config_path.with_name(table.name).open("xb") as file:
+            file.write(table.read_bytes())
+            written.append(config_path.with_name(table.name))
+    click.echo(
+        f"Wrote {', '.join(map(str, written))}.\nEdit them, then run `streamaudit check-config`."
+    )
 
 
 @click.command()
@@ -47,6 +56,5 @@ def check_config(config_path: Path) -> None:
         f"  mechanism: {config.audit.mechanism}, with a budget of {config.audit.budget:,.10g}"
     )
     click.echo(f"  types: {', '.join(config.type_names)}")
-    for setting in classifier.settings:
-        table = classifier.table(setting)
+    for setting, table in classifier.directory.tables.items():
         click.echo(f"  {setting}: {len(table):,} rows of {', '.join(table.column_names)}")

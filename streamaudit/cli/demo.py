@@ -41,9 +41,8 @@ def demo(out: Path, days: int, seed: int) -> None:
     from streamaudit.audit.replay import Replay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
-    from streamaudit.formats.files import read_messages
+    from streamaudit.formats.files import read_all, read_messages
     from streamaudit.formats.messages import Reading
-    from streamaudit.formats.text_file import TextFile
     from streamaudit.model import KnownViolation
     from streamaudit.reports.assessment import assess
     from streamaudit.reports.pages import write_report
@@ -59,11 +58,13 @@ def demo(out: Path, days: int, seed: int) -> None:
         )
         config = load_config(files.config)
         reading = Reading.of(config, wall_clock())
-        known = read_messages(TextFile(files.violations), KnownViolation, reading)
+        known = read_messages(files.violations, KnownViolation, reading)
         key = Key(hashlib.sha256(f"demo {seed}".encode()).digest())  # so that a run can be repeated
         with open_audit(config, out / "state", key) as audit:
             replay = Replay(known_violations=known, on_progress=terminal.progress)
-            summary = replay.run(audit, terminal.open_events(files.events)(reading))
+            summary = replay.run(
+                audit, read_all(terminal.open_events(files.events, reading), reading)
+            )
             comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
             with audit.state.read() as ledger:
                 write_report(assess(ledger), out / "report.html")

@@ -92,6 +92,7 @@ def convert(paths: tuple[Path, ...], config_path: Path | None) -> None:
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.batch import to_messages
+    from streamaudit.formats.files import read_all
     from streamaudit.formats.messages import Reading
     from streamaudit.reports.writers import write_json_lines
 
@@ -99,7 +100,7 @@ def convert(paths: tuple[Path, ...], config_path: Path | None) -> None:
     reading = Reading.of(load_config(config_path), now) if config_path else Reading(now)
     events = skipped = 0
     with Terminal(bars=not sys.stdout.isatty()) as terminal:
-        for batch in terminal.open_events(paths)(reading):
+        for batch in read_all(terminal.open_events(paths, reading), reading):
             write_json_lines(to_messages(batch.events), sys.stdout.buffer)
             terminal.rejects(batch.rejects, most=None)  # there is no state to keep them
             events += len(batch.events)

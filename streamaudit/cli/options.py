@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +24,17 @@ config = click.option(
     show_envvar=True,
     help="The configuration.",
 )
-state = click.option(
+optional_state = partial(
+    click.option,
     "--state",
     "folder",
     type=PATH,
     metavar="DIR",
-    required=True,
     envvar="STREAMAUDIT_STATE",
     show_envvar=True,
     help="The state folder.",
 )
+state = optional_state(required=True)
 key_file = click.option(
     "--key-file",
     type=PATH,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from streamaudit.cli import options
+from streamaudit.cli.dry_run import run_dry
 
 if TYPE_CHECKING:
     from streamaudit.audit.replay import Summary
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="FILE...")
 @options.config
-@options.state
+@options.optional_state()
 @options.key_file
 @click.option("--verdicts", type=options.PATH, metavar="FILE", help="Auditors' verdicts to record.")
 @click.option(
@@ -40,11 +41,12 @@ if TYPE_CHECKING:
 @click.option("--until", metavar="TIME", help="Close only the cycles that end by this time.")
 @click.option("--accept-late", is_flag=True, help="Take events more than seven cycles late.")
 @click.option("--publish", is_flag=True, help="Let the daemon publish these inspections.")
+@click.option("--dry-run", is_flag=True, help="Show what the files hold, and store nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 def replay(
     paths: tuple[Path, ...],
     config_path: Path,
-    folder: Path,
+    folder: Path | None,
     key_file: Path | None,
     verdicts: Path | None,
     known_violations: Path | None,
@@ -55,6 +57,7 @@ def replay(
     until: str | None,
     accept_late: bool,
     publish: bool,
+    dry_run: bool,
     as_json: bool,
 ) -> None:
     """Audit historical logs, adding to the state."""
@@ -63,12 +66,18 @@ def replay(
     from streamaudit.audit.replay import Replay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
-    from streamaudit.formats.files import read_messages
+    from streamaudit.formats.files import read_all, read_messages
     from streamaudit.formats.messages import M, Messages, Reading
-    from streamaudit.formats.text_file import TextFile
     from streamaudit.model import Answer, KnownViolation, OutsideReport, Verdict
     from streamaudit.store.key import Key
 
+    if dry_run:
+        if not paths or topic:
+            raise click.UsageError("--dry-run needs a FILE of events")
+        run_dry(paths, config_path, as_json)
+        return
+    if folder is None:
+        raise click.UsageError("Missing option '--state'.")
     if not (paths or topic or verdicts or outside_reports or answers or until):
         raise click.UsageError(
             "give a FILE of events, --topic, --verdicts, --outside-reports, --answers or --until"
@@ -82,10 +91,10 @@ def replay(
     key = Key.read(key_file) if key_file else None
 
     def messages(path: Path | None, model: type[M]) -> Messages[M]:
-        return read_messages(TextFile(path), model, reading) if path else Messages()
+        return read_messages(path, model, reading) if path else Messages()
 
     with Terminal() as terminal:
-        read = terminal.open_events(paths)
+        read = partial(read_all, terminal.open_events(paths, reading))
         job = Replay(
             verdicts=messages(verdicts, Verdict),
             known_violations=messages(known_violations, KnownViolation)
@@ -127,6 +136,7 @@ def _print(summary: "Summary", as_json: bool) -> None:
         "skipped": summary.events.skipped,
         "rejected": summary.rejected,
         "late": summary.events.late,
+        "excluded": summary.doubts.excluded,
         "cycles_closed": summary.cycles_closed,
         "cycles_open": summary.cycles_open,
         "over_budget": summary.over_budget,

@@ -23,24 +23,23 @@ def submit(kind: str, path: Path, config_path: Path) -> None:
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.batch import to_messages
-    from streamaudit.formats.files import event_reader, read_messages
+    from streamaudit.formats.files import read_all, read_messages
     from streamaudit.formats.messages import Reading
-    from streamaudit.formats.text_file import TextFile
     from streamaudit.model import Message, OutsideReport, Verdict
     from streamaudit.stream.cluster import connect
     from streamaudit.stream.publisher import MESSAGES_AT_ONCE, Publisher
 
     config, terminal = load_config(config_path), Terminal(bars=False)
-    file, reading = TextFile(path), Reading.of(config, wall_clock())
+    reading = Reading.of(config, wall_clock())
 
     def records() -> Iterator[object]:
         if kind == "events":
-            for batch in event_reader(file)(reading):
+            for batch in read_all(terminal.open_events([path], reading), reading):
                 terminal.rejects(batch.rejects, most=None)
                 yield from to_messages(batch.events)
         else:
             model: type[Message] = Verdict if kind == "verdicts" else OutsideReport
-            messages = read_messages(file, model, reading)
+            messages = read_messages(path, model, reading)
             terminal.rejects(messages.rejects, most=None)
             yield from (message for _, message in messages.accepted)
 
@@ -66,7 +65,6 @@ def relay(path: Path, config_path: Path, to_output: bool) -> None:
     from streamaudit.config import load_config
     from streamaudit.formats.files import read_messages, stream_messages
     from streamaudit.formats.messages import Reading
-    from streamaudit.formats.text_file import TextFile
     from streamaudit.model import TrueAnswer
     from streamaudit.stream.cluster import connect
     from streamaudit.stream.publisher import Publisher
@@ -76,7 +74,7 @@ def relay(path: Path, config_path: Path, to_output: bool) -> None:
     if path == Path("-"):
         arriving = stream_messages(sys.stdin.buffer, TrueAnswer, reading)
     else:
-        arriving = iter([read_messages(TextFile(path), TrueAnswer, reading)])
+        arriving = iter([read_messages(path, TrueAnswer, reading)])
     with ExitStack() as stack:
         if not to_output:
             cluster = stack.enter_context(connect(config.kafka))

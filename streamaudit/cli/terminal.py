@@ -1,7 +1,8 @@
 """What commands show: progress, warnings and rejects on standard error, and tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
@@ -10,10 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 
-from streamaudit.formats.batch import Batch, Reject
-from streamaudit.formats.files import event_reader
+from streamaudit.formats.batch import Reject
+from streamaudit.formats.files import EventFile, open_events
 from streamaudit.formats.messages import Reading
-from streamaudit.formats.text_file import TextFile
+from streamaudit.formats.source import sources
 
 _SHOWN_REJECTS = 20
 
@@ -59,22 +60,20 @@ class Terminal:
             self.say(f"rejected: {reject}")
         self.rejected += len(rejects)
 
-    def open_events(self, paths: Sequence[Path]) -> Callable[[Reading], Iterator[Batch]]:
-        """Open and recognise every file now. The result reads them in turn."""
-        read_bytes = [0] * len(paths)
-        total = 0
+    def open_events(self, paths: Sequence[Path], reading: Reading) -> list[EventFile]:
+        """Recognise every file now, so that one of no known format fails before any work."""
+        inputs = sources(paths)
+        files = [open_events(source, reading) for source in inputs]
+        starts = [0, *accumulate(source.size for source in inputs)]
 
-        def on_read(index: int, size: int) -> None:
-            read_bytes[index] = size
-            self.progress("Reading events", sum(read_bytes), total)
+        def on_read(start: int, size: int) -> None:
+            self.progress("Reading events", start + size, starts[-1])
 
-        files = [TextFile(path, partial(on_read, index)) for index, path in enumerate(paths)]
-        total = sum(file.size for file in files)
-        for file in files:
-            if not any(line.strip() for line in file.head):  # as a failed export leaves it
-                self.say(f"warning: {file.path} is empty")
-        readers = [event_reader(file) for file in files]
-        return lambda reading: (batch for read in readers for batch in read(reading))
+        for file, start in zip(files, starts, strict=False):
+            file.source.on_read = partial(on_read, start)
+            for warning in file.warnings:
+                self.say(f"warning: {warning}")
+        return files
 
 
 def print_table(

@@ -1,6 +1,6 @@
 """What every reader produces."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamaudit.errors import RecordError
-from streamaudit.model import Event
 
 Rows = NDArray[np.int64]
+EventRow = tuple[object, ...]
+"""One event's fields, in the order of `EVENT_SCHEMA`."""
 
 EVENT_SCHEMA = pa.schema(
     {
@@ -36,7 +37,7 @@ class Place:
     line: int | None = None
     partition: int | None = None
     offset: int | None = None
-    entry: int | None = None  # within a Bundle or array, from 1
+    entry: int | None = None  # within a Bundle, an array or a Parquet file, from 1
 
     def at_entry(self, entry: int) -> "Place":
         return replace(self, entry=entry)
@@ -77,36 +78,51 @@ class Batch:
     rejects: Sequence[Reject] = ()
 
 
-def complete_batch(
-    events: pa.Table,
-    rows: Rows,
-    others: Iterable[tuple[int, Record | Reject]],
-    decode: Callable[[Any], list[Event]],
-) -> Batch:
-    """Add to the `events` decoded in bulk from `rows` the `others`, decoded one at a time.
+class BatchBuilder:
+    """Gathers the records that are decoded one at a time."""
 
-    Events come out in the order of their rows. A record that decodes to no event is skipped.
-    """
-    decoded: list[dict[str, Any]] = []
-    decoded_rows: list[int] = []
-    rejects, skipped = [], 0
-    for row, record in others:
+    def __init__(self, skipped: int = 0) -> None:
+        self.rejects: list[Reject] = []
+        self._skipped = skipped
+        self._events: list[EventRow] = []
+        self._rows: list[int] = []
+
+    def add(self, row: int, events: list[EventRow]) -> None:
+        """A record with no event is skipped."""
+        self._skipped += not events
+        self._events += events
+        self._rows += [row] * len(events)
+
+    def decode(
+        self, row: int, record: Record | Reject, decode: Callable[[Any], list[EventRow]]
+    ) -> None:
         if isinstance(record, Reject):
-            rejects.append(record)
-            continue
+            self.rejects.append(record)
+            return
         try:
-            found = decode(record.value)
+            self.add(row, decode(record.value))
         except RecordError as error:
-            rejects.append(record.reject(error))
-            continue
-        skipped += not found
-        decoded += map(vars, found)
-        decoded_rows += [row] * len(found)
-    if decoded:
-        order = np.argsort(np.append(rows, decoded_rows), kind="stable")
-        events = pa.concat_tables([events, pa.Table.from_pylist(decoded, EVENT_SCHEMA)])
-        events = events.take(order)
-    return Batch(events, skipped, rejects)
+            self.rejects.append(record.reject(error))
+
+    def finish(self, bulk: pa.Table | None = None, bulk_rows: Rows | None = None) -> Batch:
+        """With any events that were decoded in bulk, all in the order of their rows."""
+        if not self._events:
+            return Batch(
+                EVENT_SCHEMA.empty_table() if bulk is None else bulk, self._skipped, self.rejects
+            )
+        events = pa.table([*map(list, zip(*self._events, strict=True))], schema=EVENT_SCHEMA)
+        if bulk is not None and bulk_rows is not None and len(bulk):
+            order = np.argsort(np.append(bulk_rows, self._rows), kind="stable")
+            events = pa.concat_tables([bulk, events]).take(order)
+        return Batch(events, self._skipped, self.rejects)
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    return Batch(
+        pa.concat_tables([batch.events for batch in batches]),
+        sum(batch.skipped for batch in batches),
+        [reject for batch in batches for reject in batch.rejects],
+    )
 
 
 def to_messages(events: pa.Table) -> Iterator[dict[str, Any]]:

@@ -18,6 +18,9 @@ from streamaudit.times import MICROSECOND, from_micros
 
 _TIME = EVENT_SCHEMA.field("time").type
 _ISO_LOCAL = r"^(19|20)\d\d-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
+_AROUND_SECONDS = (
+    r"^(?P<before>[^:]*\d:\d\d):(?P<seconds>[0-5]\d(?:\.\d{1,6})?)(?P<after>(?:[ +-].*)?)$"
+)
 _ISO_OFFSET = r"(Z|[+-](0\d|1[0-4]):[0-5]\d)"
 
 
@@ -31,17 +34,22 @@ def other_rows(rows: Rows, count: int) -> list[int]:
     return np.flatnonzero(others).tolist()
 
 
-def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Table, Rows]:
-    """The plainly right events among columns named as an event's fields, and their rows."""
+def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Table, Rows, Rows]:
+    """The plainly right events, their rows, and the rows that are plainly about no patient.
+
+    The columns are named as an event's fields, and `attributes` is tidy.
+    """
     absent = pa.nulls(len(columns["time"]), pa.string())
     fields = {
         name: trimmed(columns.get(name, absent))
         for name in ("id", "user", "patient", "type", "action")
     }
+    for name in ("user", "patient"):
+        fields[name] = reading.identity.column(fields[name])
     flags = pc.ascii_lower(pc.fill_null(columns.get("break_glass", absent), ""))
     fields["break_glass"] = pc.is_in(flags, pa.array(TRUE_WORDS))
     fields["time"] = parse_times(columns["time"], reading)
-    fields["attributes"] = _tidy(columns["attributes"])
+    fields["attributes"] = columns["attributes"]
 
     right = pc.is_in(flags, pa.array(TRUE_WORDS + FALSE_WORDS))
     for check in (
@@ -53,7 +61,8 @@ def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Ta
         right = pc.and_(right, check)
     rows = true_rows(right)
     events = pa.table(fields, schema=EVENT_SCHEMA)
-    return (events if len(rows) == len(events) else events.take(rows)), rows
+    skipped = true_rows(pc.and_(fields["patient"].is_null(), fields["time"].is_valid()))
+    return (events if len(rows) == len(events) else events.take(rows)), rows, skipped
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
@@ -65,7 +74,7 @@ def trimmed(texts: pa.Array) -> pa.Array:
 
 
 def parse_times(texts: pa.Array, reading: Reading) -> pa.Array:
-    """Null where the text is no time. ISO 8601 is cast; other spellings are parsed once each."""
+    """Null where the text is no time. ISO 8601 is cast; for the rest, each minute is parsed."""
     times = pa.nulls(len(texts), _TIME)
     for zoned in (True, False):
         iso = pc.match_substring_regex(texts, _ISO_LOCAL + _ISO_OFFSET * zoned + "$")
@@ -76,13 +85,21 @@ def parse_times(texts: pa.Array, reading: Reading) -> pa.Array:
         if times.null_count == texts.null_count:
             return times
     others = pc.if_else(pc.is_null(times), texts, None).dictionary_encode()
+    parts = pc.extract_regex(others.dictionary, _AROUND_SECONDS)
+    before, seconds, after = parts.flatten()
+    minutes = pc.coalesce(pc.binary_join_element_wise(before, after, ""), others.dictionary)
+    minutes = minutes.dictionary_encode()
     parsed: list[datetime | None] = []
-    for text in others.dictionary.to_pylist():
+    for text in minutes.dictionary.to_pylist():
         try:
             parsed.append(reading.time(text))
         except ValueError:
             parsed.append(None)
-    return pc.coalesce(times, pa.array(parsed, _TIME).take(others.indices))
+    micros = pc.round(pc.multiply(pc.fill_null(seconds.cast(pa.float64()), 0), 1e6)).cast(
+        pa.int64()
+    )
+    distinct = pc.add(pa.array(parsed, _TIME).take(minutes.indices), micros.cast(pa.duration("us")))
+    return pc.coalesce(times, distinct.take(others.indices))
 
 
 def _localise(texts: pa.Array, zone: tzinfo) -> pa.Array:
@@ -108,7 +125,7 @@ def attribute_maps(count: int, rows: Rows, keys: pa.Array, values: pa.Array) -> 
     return pa.MapArray.from_arrays(offsets, keys, values)
 
 
-def _tidy(maps: pa.Array) -> pa.Array:
+def tidy_attributes(maps: pa.Array) -> pa.Array:
     """Drop empty values and sort by key, so that equal attributes compare equal."""
     entries = maps.cast(pa.list_(maps.values.type))
     rows = pc.list_parent_indices(entries).to_numpy()

@@ -1,6 +1,6 @@
 """Settles from a table's own dates whether the day or the month comes first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,32 +10,44 @@ import pyarrow.compute as pc
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place
 from streamaudit.formats.columns import true_rows
-from streamaudit.formats.delimited import Block, Table
 from streamaudit.formats.messages import Reading
+from streamaudit.formats.table import Block, Table
 from streamaudit.times import YEAR_LAST, DateOrder
 
 _ADVICE = 'set input.date_order to "day-first" or "month-first"'
 
 
 def dated_blocks(
-    table: Table, names: Sequence[str], reading: Reading
+    table: Table, names: Collection[str], reading: Reading
 ) -> Iterator[tuple[Block, Reading]]:
     """The table's blocks, each with the way to read the dates in the named columns."""
-    for block in table.blocks():
+    for block in map(_with_whole_times, table.blocks()):
         if reading.date_order is None and any(_findings(block, names)):
             reading = replace(reading, date_order=_settle(table, names))
         yield block, reading
 
 
-def _settle(table: Table, names: Sequence[str]) -> DateOrder:
+def _with_whole_times(block: Block) -> Block:
+    """Where `time` holds only the time of day, its day is in a `date` column."""
+    columns = dict(block.columns)
+    if {"date", "time"} <= columns.keys():
+        only_clock = pc.match_substring_regex(columns["time"], r"^\d\d?:\d\d")
+        day = pc.replace_substring_regex(columns["date"], r"[ T]00:00:00(\.0+)?$", "")
+        whole = pc.binary_join_element_wise(day, columns["time"], " ")
+        columns["time"] = pc.if_else(only_clock, whole, columns["time"])
+        columns["date"] = pc.if_else(only_clock, None, columns["date"])
+    return replace(block, columns=columns)
+
+
+def _settle(table: Table, names: Collection[str]) -> DateOrder:
     """The whole file decides, since its first rows may all be early in a month."""
     places: dict[str, Place] = {}
-    for block in table.blocks():
+    for block in map(_with_whole_times, table.blocks()):
         places = dict(_findings(block, names)) | places
     if "day-first" in places and "month-first" in places:
         raise InputError(
             f"{places['day-first']}: the day comes first here, but the month comes first "
-            f"on line {places['month-first'].line}; {_ADVICE}"
+            f"on line {places['month-first'].line or places['month-first'].entry}; {_ADVICE}"
         )
     if "month-first" in places:
         return "month-first"
@@ -47,7 +59,7 @@ def _settle(table: Table, names: Sequence[str]) -> DateOrder:
     return "day-first"
 
 
-def _findings(block: Block, names: Sequence[str]) -> Iterator[tuple[str, Place]]:
+def _findings(block: Block, names: Collection[str]) -> Iterator[tuple[str, Place]]:
     for name in names:
         column = block.columns[name]
         rows = true_rows(pc.match_substring_regex(column, "^" + YEAR_LAST))

@@ -1,129 +1,212 @@
-"""Finds who opened whose record in a FHIR R4 AuditEvent."""
+"""Finds who opened whose record in a FHIR AuditEvent. One set of shapes reads R4 and R5."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+
+import msgspec
 
 from streamaudit.errors import RecordError
+from streamaudit.formats.access import BREAK_GLASS_CODES, PATIENT_ROLE, SYSTEM_ROLES, Access
+from streamaudit.formats.identity import Identity
 
-Node = dict[str, Any]
-
-_ACTIONS = {"C": "create", "R": "read", "U": "update", "D": "delete", "E": "execute"}
-_BREAK_GLASS_CODES = {"BTG", "ETREAT", "110127", "EMER"}
-_PEOPLE = ("Practitioner/", "PractitionerRole/", "Person/", "RelatedPerson/", "Patient/")
-_SYSTEMS = ("Device/", "Organization/")
-_SYSTEM_ROLES = {"110150", "110152", "110153"}  # DICOM: application, destination, source
-_PATIENT_ROLE = "1"
-_REFERENCE = re.compile(r"(?:^|/)([A-Z][A-Za-z]+/[^/?#]+)(?:/_history/[^/]*)?/?$")
+_PEOPLE = {"Practitioner", "PractitionerRole", "Person", "RelatedPerson", "Patient"}
+_SYSTEMS = {"Device", "Organization"}
+_KIND = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)(?:/[^/?#]+(?:/_history/[^/]*)?/?$|\?)")
 
 
-def bundle_entries(value: object) -> list[Any] | None:
-    """The resources in a Bundle, or None if the value is not one."""
-    if not isinstance(value, dict) or value.get("resourceType") != "Bundle":
+class _Shape(msgspec.Struct, rename="camel", gc=False):
+    """Only the fields that are used. The decoder passes over the rest."""
+
+
+class _Concept(_Shape):
+    """A Coding or a CodeableConcept."""
+
+    code: str | int | None = None
+    coding: "list[_Concept] | None" = None
+
+
+_Coded = _Concept | list[_Concept] | None
+
+
+class _Identifier(_Shape):
+    system: str | None = None
+    value: str | int | None = None
+
+
+class _Reference(_Shape):
+    reference: str | None = None
+    type: str | None = None
+    identifier: _Identifier | None = None
+    display: str | None = None
+
+
+class _Network(_Shape):
+    address: str | None = None
+
+
+class _Agent(_Shape):
+    type: _Coded = None
+    role: _Coded = None
+    who: _Reference | None = None
+    alt_id: str | int | None = None
+    name: str | None = None
+    requestor: bool | None = None
+    purpose_of_use: _Coded = None
+    authorization: _Coded = None
+    network: _Network | None = None
+    network_string: str | None = None
+    network_uri: str | None = None
+
+
+class _Entity(_Shape):
+    what: _Reference | None = None
+    type: _Coded = None
+    role: _Coded = None
+
+
+class _Outcome(_Shape):
+    code: _Concept | None = None
+
+
+class _Contained(_Shape):
+    id: str | None = None
+    identifier: list[_Identifier] | _Identifier | None = None
+
+
+class _AuditEvent(_Shape):
+    resource_type: str | None = None
+    id: str | int | None = None
+    recorded: str | None = None
+    occurred_date_time: str | None = None
+    action: str | None = None
+    outcome: str | int | _Outcome | None = None
+    type: _Coded = None
+    subtype: _Coded = None
+    category: _Coded = None
+    code: _Coded = None
+    purpose_of_event: _Coded = None
+    authorization: _Coded = None
+    patient: _Reference | None = None
+    contained: list[_Contained] | None = None
+    agent: list[_Agent] | None = None
+    entity: list[_Entity] | None = None
+
+
+_decode = msgspec.json.Decoder(_AuditEvent).decode
+
+
+def plain_access(text: str, identity: Identity) -> Access | None:
+    """Straight from the text, if that is one well-formed AuditEvent."""
+    try:
+        event = _decode(text)
+    except (msgspec.DecodeError, RecursionError):
         return None
-    entries = value.get("entry", [])
-    return [
-        entry.get("resource", entry) if isinstance(entry, dict) else entry
-        for entry in (entries if isinstance(entries, list) else [entries])
-    ]
+    return _access(event, identity) if event.resource_type == "AuditEvent" else None
 
 
-def accesses(resource: Node) -> list[Node]:
-    """The fields of one event for each patient. With no patient, one whose patient is None."""
-    if resource["resourceType"] == "OperationOutcome":  # servers add these to search results
-        return []
-    if resource["resourceType"] != "AuditEvent":
+def resource_access(resource: dict[str, object], identity: Identity) -> Access | None:
+    kind = resource.get("resourceType", "AuditEvent")
+    if kind == "OperationOutcome":  # servers add these to search results
+        return None
+    if kind != "AuditEvent":
         raise RecordError("not_audit_event", "the FHIR resource is not an AuditEvent")
-    agents = _nodes(resource, "agent")
-    agent = _acting_agent(agents)
-    marks = _codes(resource, "type", "subtype", "purposeOfEvent")
-    marks = marks.union(*(_codes(each, "purposeOfUse") for each in agents))
-    action = _text(resource, "action")
-    fields = {
-        "id": resource.get("id"),
-        "time": resource.get("recorded"),
-        "user": _agent_id(agent),
-        "action": _ACTIONS.get(action or "", action),
-        "break_glass": not marks.isdisjoint(_BREAK_GLASS_CODES),
-        "attributes": {
-            "event_type": " ".join(sorted(_codes(resource, "type"))),
-            "event_subtype": " ".join(sorted(_codes(resource, "subtype"))),
-            "outcome": _text(resource, "outcome"),
-            "address": _text(_node(agent, "network"), "address"),
-        },
-    }
-    patients = dict.fromkeys(_patients(resource)) or [None]
-    return [fields | {"patient": patient} for patient in patients]
+    try:
+        return _access(msgspec.convert(resource, _AuditEvent, strict=False), identity)
+    except msgspec.ValidationError as error:  # it names types and a path, and quotes no value
+        raise RecordError("bad_fhir", str(error)) from None
 
 
-def _acting_agent(agents: list[Node]) -> Node:
-    """The human, or else whoever is marked as requestor. The first agent is often neither."""
-    ranked = []
-    for agent in agents:
-        codes = _codes(agent, "type", "role")
-        reference = _reference(_node(agent, "who")) or ""
-        requestor = agent.get("requestor") is True
-        # A person's reference alone does not do: it may be the recipient of a disclosure.
-        human = "humanuser" in codes or (requestor and reference.startswith(_PEOPLE))
-        system = not human and (reference.startswith(_SYSTEMS) or bool(codes & _SYSTEM_ROLES))
-        if (human or requestor) and _agent_id(agent):
-            ranked.append(((not system, requestor, human), agent))
-    return max(ranked, key=lambda pair: pair[0])[1] if ranked else {}
+def _access(event: _AuditEvent, identity: Identity) -> Access:
+    types, subtypes = _codes(event.type, event.category), _codes(event.subtype, event.code)
+    purposes = _codes(event.purpose_of_event, event.authorization)
+    best, user, address = (False, False, False), None, None
+    for agent in event.agent or ():
+        if agent.purpose_of_use or agent.authorization:
+            purposes |= _codes(agent.purpose_of_use, agent.authorization)
+        rank = _rank(agent)
+        if rank > best and (name := _agent_id(agent, identity)):
+            best, user = rank, name
+            address = agent.network.address if agent.network else None
+            address = address or agent.network_string or agent.network_uri
+    outcome = event.outcome
+    if isinstance(outcome, _Outcome):
+        outcome = min(_codes(outcome.code), default=None)
+    return Access(
+        id=None if event.id is None else str(event.id),
+        time=event.recorded or event.occurred_date_time,
+        user=user,
+        by_system=not best[0],
+        patients=_patients(event),
+        action=event.action,
+        types=types,
+        subtypes=subtypes,
+        break_glass=not BREAK_GLASS_CODES.isdisjoint(purposes | types | subtypes),
+        outcome=None if outcome is None else str(outcome),
+        address=address,
+    )
 
 
-def _agent_id(agent: Node) -> str | None:
-    who = _node(agent, "who")
-    return _id(who) or _text(agent, "altId") or _text(agent, "name") or _text(who, "display")
+def _rank(agent: _Agent) -> tuple[bool, bool, bool]:
+    """A human comes first, and then whoever is the requestor. The first agent is often neither."""
+    codes, requestor = _codes(agent.type, agent.role), bool(agent.requestor)
+    # A person's reference alone does not do: it may be the recipient of a disclosure.
+    if not requestor and "humanuser" not in codes:
+        return False, False, False
+    kind = _kind(agent.who) if agent.who else None
+    human = "humanuser" in codes or kind in _PEOPLE
+    system = not human and (kind in _SYSTEMS or not SYSTEM_ROLES.isdisjoint(codes))
+    return not system, requestor, human
 
 
-def _patients(resource: Node) -> Iterator[str]:
-    # R5 may name the patient only here, and such an access must not pass for a login.
-    if patient := _id(_node(resource, "patient")):
-        yield patient
-    for entity in _nodes(resource, "entity"):
-        what = _node(entity, "what")
-        if (
-            _PATIENT_ROLE in _codes(entity, "role")
-            or (_reference(what) or "").startswith("Patient/")
-            or what.get("type") == "Patient"
-        ) and (patient := _id(what)):
-            yield patient
+def _agent_id(agent: _Agent, identity: Identity) -> str | None:
+    who = agent.who or _Reference()
+    for text in (_id(who), agent.alt_id, agent.name, who.display):
+        if text is not None and identity.of(str(text)):
+            return str(text)
+    return None
 
 
-def _id(target: Node) -> str | None:
-    return _reference(target) or _text(_node(target, "identifier"), "value")
+def _patients(event: _AuditEvent) -> list[str]:
+    targets = [event.patient] if event.patient else []
+    for entity in event.entity or ():
+        what = entity.what
+        if what and (PATIENT_ROLE in _codes(entity.role) or _kind(what) == "Patient"):
+            targets.append(what)
+    if event.contained:
+        within = {f"#{resource.id}": resource.identifier for resource in event.contained}
+        for target in targets:
+            if isinstance(own := within.get(target.reference or ""), list) and own:
+                target.identifier = own[0]
+    if len(targets) > 1:  # an identifier alone may repeat one that stands beside a reference
+        tied = [target.identifier for target in targets if target.reference and target.identifier]
+        targets = [t for t in targets if t.reference or t.identifier not in tied]
+    ids = [name for target in targets if (name := _id(target))]
+    if not ids and any(target.reference or target.display for target in targets):
+        raise RecordError("bad_patient", "patient: named, but with no reference or identifier")
+    return ids
 
 
-def _reference(target: Node) -> str | None:
-    """`Patient/7`, also from a full URL or a versioned reference."""
-    reference = _text(target, "reference")
-    match = _REFERENCE.search(reference) if reference else None
-    return match[1] if match else reference
+def _kind(target: _Reference) -> str | None:
+    found = _KIND.search(target.reference) if target.reference else None
+    return found[1] if found else target.type
 
 
-def _codes(node: Node, *keys: str) -> set[str]:
-    """The codes under the keys, each of which may hold one or many Codings or CodeableConcepts."""
+def _id(target: _Reference) -> str | None:
+    identifier = target.identifier
+    # `#1` means a resource within this one, and is the same for every patient.
+    if target.reference and not target.reference.startswith("#"):
+        return target.reference
+    if identifier is None or identifier.value is None:
+        return None
+    value = str(identifier.value).strip()
+    return f"{identifier.system}|{value}" if identifier.system and "^^" not in value else value
+
+
+def _codes(*fields: _Coded) -> set[str]:
     codes = set()
-    for key in keys:
-        for concept in _nodes(node, key):
-            for coding in _nodes(concept, "coding") or [concept]:
-                if code := _text(coding, "code"):
-                    codes.add(code)
+    for field in fields:
+        if field is not None:
+            for concept in field if isinstance(field, list) else (field,):
+                for coding in concept.coding or (concept,):
+                    if coding.code is not None:
+                        codes.add(str(coding.code))
     return codes
-
-
-def _nodes(node: Node, key: str) -> list[Node]:
-    value = node.get(key)
-    nodes = value if isinstance(value, list) else [] if value is None else [value]
-    if not all(isinstance(item, dict) for item in nodes):
-        raise RecordError("bad_fhir", f"`{key}` should hold objects")
-    return nodes
-
-
-def _node(node: Node, key: str) -> Node:
-    return next(iter(_nodes(node, key)), {})
-
-
-def _text(node: Node, key: str) -> str | None:
-    value = node.get(key)
-    return (str(value).strip() or None) if type(value) in (str, int) else None

@@ -1,40 +1,100 @@
-"""Tells a file's format from its content, and reads it."""
+"""Tells an input's format from its content, and reads it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO, Literal
 
+import pyarrow as pa
 from pydantic_core import from_json
 
 from streamaudit.errors import InputError
-from streamaudit.formats import csv_events
 from streamaudit.formats.batch import Batch, Place, Record, Reject
 from streamaudit.formats.date_order import dated_blocks
-from streamaudit.formats.delimited import MAX_TITLE_LINES, Table
-from streamaudit.formats.json_records import decode_each, decode_json, parse
+from streamaudit.formats.delimited import DelimitedTable
+from streamaudit.formats.json_documents import document_records
+from streamaudit.formats.layouts import MAX_TITLE_LINES, OWN, Header, Layout, event_layouts
 from streamaudit.formats.messages import M, Messages, Reading
-from streamaudit.formats.text_file import MAX_RECORD_BYTES, Lines, TextFile
+from streamaudit.formats.parquet import ParquetTable
+from streamaudit.formats.records import decode_records, decode_xml, layout_of_keys, parse
+from streamaudit.formats.source import Source
+from streamaudit.formats.table import Table
+from streamaudit.formats.table_events import table_events
+from streamaudit.formats.text_file import BLOCK_BYTES, MAX_RECORD_BYTES, Lines, TextFile
+from streamaudit.formats.xml_messages import OPENING, file_messages
 from streamaudit.parallel import map_ahead
 
+Shape = Literal["lines", "documents", "xml", "table"]
 
-def event_reader(file: TextFile) -> Callable[[Reading], Iterator[Batch]]:
-    """What reads the file's events in batches. A file of no known format fails here, at once."""
-    match _layout(file):
-        case "document":
-            return partial(_document_events, file)
-        case "lines":
-            return lambda reading: map_ahead(partial(_decode_lines, file, reading), file.blocks())
-        case "table":
-            return partial(csv_events.read_table, Table(file, csv_events.REQUIRED_COLUMNS))
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as xlsx or CSV",
+    b"\xfd7zXZ": "compressed with xz; use gzip or zstd",
+    b"BZh91AY": "compressed with bzip2; use gzip or zstd",
+}
 
 
-def read_messages(file: TextFile, model: type[M], reading: Reading) -> Messages[M]:
+@dataclass(frozen=True)
+class EventFile:
+    """An input whose format is known."""
+
+    source: Source
+    form: str
+    read: Callable[[Reading], Iterator[Batch]]
+    headers: Sequence[Header] = ()
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Either tables, or text of another shape."""
+
+    tables: list[Table] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    text: TextFile | None = None
+    shape: Shape = "table"
+
+
+def open_events(source: Source, reading: Reading) -> EventFile:
+    """An input of no known format fails here, at once."""
+    layouts = event_layouts(reading.input)
+    opened = _open(source, layouts, reading, reading.input.format)
+    if (text := opened.text) is None:
+
+        def read_tables(reading: Reading) -> Iterator[Batch]:
+            return (batch for table in opened.tables for batch in table_events(table, reading))
+
+        first, headers = opened.tables[0], [table.header for table in opened.tables]
+        form = f"{first.form}, with {first.header.layout.name} columns"
+        return EventFile(source, form, read_tables, headers, opened.warnings)
+    if opened.shape == "xml":
+        return EventFile(source, "ATNA XML", partial(_xml_events, text))
+    if not text.start.strip():  # as a failed export leaves it
+        return EventFile(source, "empty", partial(_line_events, text), (), [f"{source} is empty"])
+    form, read = (
+        ("JSON", _document_events) if opened.shape == "documents" else ("JSON Lines", _line_events)
+    )
+    return EventFile(source, f"{form}, with {_json_content(text, layouts)}", partial(read, text))
+
+
+def read_all(files: Sequence[EventFile], reading: Reading) -> Iterator[Batch]:
+    return (batch for file in files for batch in file.read(reading))
+
+
+def open_tables(path: Path, layouts: Sequence[Layout], reading: Reading) -> list[Table]:
+    return _open(Source.of(path), layouts, reading, "csv").tables
+
+
+def read_messages(path: Path, model: type[M], reading: Reading) -> Messages[M]:
     """All the messages of a file that is small enough to hold."""
     required = [name for name, field in model.model_fields.items() if field.is_required()]
+    layouts = [Layout(OWN.name, required)]
+    if required == list(OWN.required):  # such a list may be cut from the EHR's export
+        layouts += event_layouts(reading.input)
     messages: Messages[M] = Messages()
-    for record, record_reading in _records(file, required, reading):
-        messages.add(record, model, record_reading)
+    for record, own_reading in _records(_open(Source.of(path), layouts, reading, None), reading):
+        messages.add(record, model, own_reading)
     return messages
 
 
@@ -47,63 +107,48 @@ def stream_messages(lines: BinaryIO, model: type[M], reading: Reading) -> Iterat
         yield messages
 
 
-def _records(
-    file: TextFile, required: list[str], reading: Reading
-) -> Iterator[tuple[Record | Reject, Reading]]:
-    match _layout(file):
-        case "document":
-            yield from ((record, reading) for record in _document(file))
-        case "lines":
-            for lines in file.blocks():
-                for number, raw in enumerate(lines.lines.to_pylist(), lines.first_number):
-                    if raw.strip():
-                        records = parse(raw.rstrip(b"\r\n"), file.place(number))
-                        yield from ((record, reading) for record in records)
-        case "table":
-            dates = ["time"] if "time" in required else []
-            for block, dated in dated_blocks(Table(file, required), dates, reading):
-                records = [*block.rejects, *block.records(range(len(block)))]
-                yield from ((record, dated) for record in records)
+def _open(
+    source: Source, layouts: Sequence[Layout], reading: Reading, forced: str | None
+) -> Opened:
+    start = source.head()
+    if start.startswith(b"PAR1"):
+        return Opened([ParquetTable(source, layouts)])
+    if start.startswith(b"PK\x03\x04"):
+        from streamaudit.formats.workbook import sheets  # openpyxl is slow to load
 
-
-def _decode_lines(file: TextFile, reading: Reading, block: Lines) -> Batch:
-    return decode_json(
-        block.lines, lambda row: file.place(block.first_number + row), reading, lines=True
+        return Opened(*sheets(source, layouts))
+    for magic, complaint in _UNREAD.items():
+        if start.startswith(magic):
+            raise InputError(f"{source}: {complaint}")
+    text = TextFile(source, start, reading.input.encoding)
+    shape = _shape(text, forced)
+    return (
+        Opened([DelimitedTable(text, layouts)]) if shape == "table" else Opened([], [], text, shape)
     )
 
 
-def _document_events(file: TextFile, reading: Reading) -> Iterator[Batch]:
-    yield decode_each(_document(file), reading)
-
-
-def _document(file: TextFile) -> list[Record | Reject]:
-    if file.size > MAX_RECORD_BYTES:
+def _shape(text: TextFile, forced: str | None) -> Shape:
+    if forced in ("csv", "epic", "openemr"):
+        return "table"
+    start = text.start.lstrip()
+    opens_json = re.match(rb"\{|\[\s*($|[{\[\]])", start)
+    if forced == "atna" or (not forced and not opens_json and OPENING.search(start)):
+        return "xml"
+    lines = [line.rstrip() for line in start.splitlines()[:MAX_TITLE_LINES]]
+    if opens_json and not _is_whole(lines[0]):
+        is_container = re.search(rb'^\[|"entry"\s*:', lines[0])
+        # A bad first line is only one reject, but a document may also have a record on each line.
+        one_to_a_line = all(map(_is_whole, filter(None, lines[1:3]))) and any(lines[1:3])
+        return "lines" if (one_to_a_line or len(lines) == 1) and not is_container else "documents"
+    if opens_json and len(lines) == 1 and re.search(rb'^\[|"entry"\s*:', start):
+        return "documents"
+    if not lines or forced or any(line.startswith(b"{") and _is_whole(line) for line in lines):
+        return "lines"
+    if re.match(rb"<[?!A-Za-z\d]", start):
         raise InputError(
-            f"{file.path}: one JSON document of more than {MAX_RECORD_BYTES >> 20} MiB; "
-            "write one record on each line"
+            f"{text.source}: XML or syslog, but with no ATNA AuditMessage near its start"
         )
-    records = parse(file.read(), file.place(1))
-    if records and isinstance(first := records[0], Reject):
-        raise InputError(f"{file.path}: not valid JSON: {first.detail}")
-    return records
-
-
-def _layout(file: TextFile) -> Literal["document", "lines", "table"]:
-    """One JSON document, JSON Lines, or a delimited table."""
-    lines = [line.rstrip() for line in file.head if line.strip()][:MAX_TITLE_LINES]
-    if not lines:
-        return "lines"
-    first = lines[0].lstrip()
-    if first.startswith(b"<"):
-        raise InputError(f"{file.path}: XML is not supported")
-    opens_json = re.match(rb"\{|\[\s*($|[{\]])", first)
-    if opens_json and (len(lines) == 1 or _is_whole(first)):
-        return "lines"
-    # A bad first line is only one reject, but an array may also have one object on each line.
-    if any(line.startswith(b"{") and _is_whole(line) for line in lines):
-        small = file.size <= MAX_RECORD_BYTES
-        return "document" if opens_json and small and _is_whole(file.read()) else "lines"
-    return "document" if opens_json else "table"
+    return "lines" if opens_json else "table"
 
 
 def _is_whole(text: bytes) -> bool:
@@ -112,3 +157,61 @@ def _is_whole(text: bytes) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _json_content(text: TextFile, layouts: Sequence[Layout]) -> str:
+    if b'"resourceType"' in text.start:
+        return "FHIR AuditEvents"
+    keys = re.findall(r'"([^"]+)"\s*:', text.start[:4096].decode(errors="replace"))
+    layout = layout_of_keys(keys, layouts) or OWN
+    return "events" if layout == OWN else f"{layout.name} columns"
+
+
+def _line_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
+    def decode(block: Lines) -> Batch:
+        def place_of(row: int) -> Place:
+            return text.source.place(block.first_number + row)
+
+        return decode_records(block.lines, place_of, reading, lines=True)
+
+    return map_ahead(decode, text.blocks())
+
+
+def _xml_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
+    decode = partial(decode_xml, place_of=text.source.place, reading=reading)
+    return map_ahead(decode, file_messages(text))
+
+
+def _document_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
+    records = document_records(text)
+    while True:
+        places, raws, size = [], [], 0
+        for place, raw in records:
+            places.append(place)
+            raws.append(raw)
+            if (size := size + len(raw) + 200) > BLOCK_BYTES:
+                break
+        if not raws:
+            return
+        yield decode_records(pa.array(raws), places.__getitem__, reading, lines=False)
+
+
+def _records(opened: Opened, reading: Reading) -> Iterator[tuple[Record | Reject, Reading]]:
+    for table in opened.tables:
+        for block, dated in dated_blocks(table, {"time"} & {*table.header.names}, reading):
+            records = [*block.rejects, *block.records(range(len(block)))]
+            yield from ((record, dated) for record in records)
+    if (text := opened.text) is None:
+        return
+    if opened.shape == "xml":
+        raise InputError(f"{text.source}: holds ATNA messages, which are events")
+    raws = document_records(text) if opened.shape == "documents" else _lines(text)
+    for place, raw in raws:
+        yield from ((parsed, reading) for parsed in parse(raw, place))
+
+
+def _lines(text: TextFile) -> Iterator[tuple[Place, bytes]]:
+    for lines in text.blocks():
+        for number, raw in enumerate(lines.lines.to_pylist(), lines.first_number):
+            if raw.strip():
+                yield text.source.place(number), raw.rstrip(b"\r\n")

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from streamaudit.config import Config
+from streamaudit.config import Config, IdentitySettings, InputSettings
 from streamaudit.errors import RecordError
-from streamaudit.formats import fhir
-from streamaudit.formats.batch import Record, Reject
+from streamaudit.formats.batch import EventRow, Record, Reject
+from streamaudit.formats.identity import Identity
 from streamaudit.model import PADDING, Event, Message, field_name
 from streamaudit.times import DateOrder, parse_time
 
@@ -28,26 +29,30 @@ class Reading:
     date_order: DateOrder | None = None
     kept_since: datetime = EARLIEST_EVENT
     """Retention rejects older events, since it could no longer tell if they are duplicates."""
+    input: InputSettings = field(default_factory=InputSettings)
+    identity: Identity = field(default_factory=lambda: Identity(IdentitySettings()))
 
     @classmethod
     def of(cls, config: Config, now: datetime) -> "Reading":
-        return cls(now, config.cycle.zone, config.input.date_order)
+        zone, identity = config.cycle.zone, Identity(config.identity)
+        return cls(now, zone, config.input.date_order, input=config.input, identity=identity)
 
-    @property
+    @cached_property
     def latest_event(self) -> datetime:
         return self.now + timedelta(days=1)
 
     def time(self, text: str) -> datetime:
         return parse_time(text, self.zone, self.date_order)
 
-
-def decode_events(value: object, reading: Reading) -> list[Event]:
-    """The record's events: one for each patient, and so none for a login."""
-    if isinstance(value, dict) and "resourceType" in value:
-        accesses = fhir.accesses(value)
-    else:
-        accesses = [_fields(value)]
-    return [event for access in accesses if (event := _event(access, reading))]
+    def checked(self, time: datetime) -> datetime:
+        """An event's time, if it can be audited."""
+        if time > self.latest_event:
+            raise RecordError("future_time", "time: more than a day ahead of the clock")
+        if time < EARLIEST_EVENT:
+            raise RecordError("bad_time", f"time: before {EARLIEST_EVENT.year}")
+        if time < self.kept_since:
+            raise RecordError("expired", "time: older than retention.events allows")
+        return time
 
 
 @dataclass(frozen=True)
@@ -62,17 +67,22 @@ class Messages(Generic[M]):
             self.rejects.append(record)
             return
         try:
-            self.accepted.append((record, _validate(model, _fields(record.value), reading)))
+            self.accepted.append(
+                (record, _validate(model, _fields(record.value, reading), reading))
+            )
         except RecordError as error:
             self.rejects.append(record.reject(error))
 
 
-def _fields(value: object) -> dict[str, Any]:
+def _fields(value: object, reading: Reading) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise RecordError("not_an_object", "a record is a JSON object")
     fields = {field_name(key): item for key, item in value.items()}
     if len(fields) < len(value):
         raise RecordError("repeated_key", "two keys differ only in case or spacing")
+    for name in ("user", "patient"):
+        if type(fields.get(name)) in (str, int):
+            fields[name] = reading.identity.of(str(fields[name]))
     return fields
 
 
@@ -80,7 +90,9 @@ def _blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip(PADDING))
 
 
-def _event(fields: dict[str, Any], reading: Reading) -> Event | None:
+def message_events(value: object, reading: Reading) -> list[EventRow]:
+    """The event in one of our own messages, or none if it is about no patient."""
+    fields = _fields(value, reading)
     if "patient" not in fields:
         # Skipping would let a misspelled key hide a whole feed.
         raise RecordError("no_patient", "there is no `patient` key; give null for none")
@@ -90,15 +102,10 @@ def _event(fields: dict[str, Any], reading: Reading) -> Event | None:
                 reading.time(str(fields["time"]))
             except ValueError as error:
                 raise RecordError("bad_time", f"time: {error}") from None
-        return None
+        return []
     event = _validate(Event, fields, reading)
-    if event.time > reading.latest_event:
-        raise RecordError("future_time", "time: more than a day ahead of the clock")
-    if event.time < EARLIEST_EVENT:
-        raise RecordError("bad_time", f"time: before {EARLIEST_EVENT.year}")
-    if event.time < reading.kept_since:
-        raise RecordError("expired", "time: older than retention.events allows")
-    return event
+    reading.checked(event.time)
+    return [tuple(vars(event).values())]
 
 
 def _validate(model: type[M], fields: dict[str, Any], reading: Reading) -> M:

@@ -1,30 +1,23 @@
-"""Streams a text file as blocks of numbered lines, whatever its encoding and line ends."""
+"""Streams text as UTF-8, or as blocks of numbered lines, whatever its encoding and line ends."""
 
 import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from streamaudit.errors import InputError
-from streamaudit.formats.batch import Place
+from streamaudit.formats.source import Source
 
 BLOCK_BYTES = 16 * 2**20
-MAX_RECORD_BYTES = 128 * 2**20
-_HEAD_BYTES = 2**18
+MAX_RECORD_BYTES = 32 * 2**20
+_BLOCK_LINES = 250_000
 _MARKED_ENCODINGS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
-}
-_NOT_TEXT = {
-    b"\x1f\x8b": "compressed with gzip; decompress it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; decompress it first",
-    b"PK\x03\x04": "a zip archive or a workbook; save the table as CSV",
-    b"PAR1": "a Parquet file, which is not supported",
 }
 
 
@@ -37,77 +30,55 @@ class Lines:
 
 
 class TextFile:
-    def __init__(self, path: Path, on_read: Callable[[int], object] = lambda size: None) -> None:
-        """`on_read` is told how many of the file's bytes have been read so far."""
-        self.path = path
-        self._on_read = on_read
-        try:
-            if path.exists() and not path.is_file():
-                raise InputError(f"{path}: not a regular file")
-            self.size = path.stat().st_size
-            with path.open("rb") as file:
-                start = file.read(_HEAD_BYTES)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        for magic, complaint in _NOT_TEXT.items():
-            if start.startswith(magic):
-                raise InputError(f"{path}: {complaint}")
-        self._encoding = _wide_encoding(start)
-        head = next(self._utf8(iter([start])))
-        self._line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
-        self.head = head.split(self._line_end)
-        """The first lines, from which the format is told. The last may be cut short."""
+    def __init__(self, source: Source, start: bytes, encoding: str | None = None) -> None:
+        """`start` is the source's head. A byte-order mark there wins over `encoding`."""
+        self.source = source
+        self.encoding = None if start.startswith(codecs.BOM_UTF8) else _wide(start) or encoding
+        self.start = next(self._utf8(iter([start])))
+        self._line_end = b"\r" if b"\r" in self.start and b"\n" not in self.start else b"\n"
 
-    def place(self, line: int) -> Place:
-        # A path may hold bytes that are not UTF-8, and the ledger stores text.
-        return Place(str(self.path).encode(errors="backslashreplace").decode(), line=line)
+    def first_lines(self, count: int) -> list[bytes]:
+        """The last may be cut short."""
+        return self.start.split(self._line_end, count)[:count]
 
-    def read(self) -> bytes:
-        return b"".join(self._utf8(self._chunks()))
+    def chunks(self) -> Iterator[bytes]:
+        return self._utf8(self.source.chunks(BLOCK_BYTES))
+
+    def too_long(self, line: int) -> InputError:
+        limit = f"{MAX_RECORD_BYTES >> 20} MiB"
+        return InputError(f"{self.source.place(line)}: longer than {limit}, the limit for a record")
 
     def blocks(self) -> Iterator[Lines]:
         number, rest = 1, b""
-        for chunk in self._utf8(self._chunks()):
+        for chunk in self.chunks():
             data = rest + chunk
             ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(self._line_end)) + 1
             if (ends[0] if len(ends) else len(data)) > MAX_RECORD_BYTES:
-                raise InputError(
-                    f"{self.place(number)}: longer than {MAX_RECORD_BYTES >> 20} MiB; "
-                    "write one record on each line"
-                )
+                raise self.too_long(number)
             rest = data[ends[-1] :] if len(ends) else data
-            if len(ends):
-                offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
-                buffers = [None, offsets, pa.py_buffer(data)]
-                yield Lines(number, pa.Array.from_buffers(pa.binary(), len(ends), buffers))
-                number += len(ends)
+            buffers = [None, pa.py_buffer(np.append(0, ends).astype(np.int32)), pa.py_buffer(data)]
+            lines = pa.Array.from_buffers(pa.binary(), len(ends), buffers)
+            for start in range(0, len(lines), _BLOCK_LINES):
+                yield Lines(number + start, lines[start : start + _BLOCK_LINES])
+            number += len(lines)
         if rest:
             yield Lines(number, pa.array([rest]))
 
-    def _chunks(self) -> Iterator[bytes]:
-        try:
-            with self.path.open("rb") as file:
-                while chunk := file.read(BLOCK_BYTES):
-                    self._on_read(file.tell())
-                    yield chunk
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}") from None
-
     def _utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        if self._encoding is None:
+        if self.encoding is None:
             yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
             yield from chunks
             return
-        decoder = codecs.getincrementaldecoder(self._encoding)()
+        decoder = codecs.getincrementaldecoder(self.encoding)()
         try:
             for chunk in chunks:
                 yield decoder.decode(chunk).encode()
             decoder.decode(b"", final=True)
         except UnicodeError:
-            raise InputError(f"{self.path}: not valid {self._encoding.upper()} text") from None
+            raise InputError(f"{self.source}: not valid {self.encoding.upper()} text") from None
 
 
-def _wide_encoding(start: bytes) -> str | None:
+def _wide(start: bytes) -> str | None:
     for mark, encoding in _MARKED_ENCODINGS.items():
         if start.startswith(mark):
             return encoding
@@ -115,6 +86,14 @@ def _wide_encoding(start: bytes) -> str | None:
     if zeros == [False, True] * 2:
         return "utf-16-le"
     return "utf-16-be" if zeros == [True, False] * 2 else None
+
+
+def from_windows(text: bytes) -> str:
+    """Spreadsheets on Windows save as code page 1252, whose five gaps Latin-1 fills."""
+    try:
+        return text.decode("cp1252")
+    except UnicodeDecodeError:
+        return text.decode("latin-1")
 
 
 def as_text(records: pa.Array, mend: Callable[[bytes], str | None] = lambda _: None) -> pa.Array:
@@ -126,7 +105,7 @@ def as_text(records: pa.Array, mend: Callable[[bytes], str | None] = lambda _: N
     texts = []
     for record in records.to_pylist():
         try:
-            texts.append(record.decode())
+            texts.append(record and record.decode())
         except UnicodeDecodeError:
             texts.append(mend(record))
     return pa.array(texts, pa.string())

@@ -100,7 +100,7 @@ cycles = _evidence(
     # Set if the close was taken over after a restore: the published heads that were lost.
     *_optional(lost_heads=sa.JSON),
     *_optional(questions_file=sa.Text),
-    *_required(events=sa.BigInteger),
+    *_required(events=sa.BigInteger, excluded=sa.BigInteger, directory_sizes=sa.JSON),
     *_required(unknown_types=sa.Integer, unknown_users=sa.Integer, unknown_patients=sa.Integer),
     sa.UniqueConstraint("number"),
 )

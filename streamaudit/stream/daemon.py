@@ -18,6 +18,7 @@ from streamaudit.audit.close import (
     record_close,
 )
 from streamaudit.audit.configurations import journal_config
+from streamaudit.audit.doubts import Doubts
 from streamaudit.audit.published import Published, forgotten_closes
 from streamaudit.audit.retention import apply_retention
 from streamaudit.audit.tallies import close_tallies
@@ -167,11 +168,18 @@ class _Daemon:
     def _close(self, cycle: Cycle, published: Published | None = None) -> None:
         close = prepare_close(self.audit, cycle, published)
         with self.audit.state.write() as ledger:
+            if isinstance(close, Doubts):
+                ledger.advance("closed_until", cycle.end)
+                return
             record_close(self.audit, ledger, close, publish=True)
         about = {"cycle": self.audit.calendar.local(cycle.start)}
         counts = {"cases": close.cases.total(), "inspections": len(close.inspections)}
         log.info("took over a cycle" if published else "closed a cycle", extra=about | counts)
-        for warning in [*close.doubts.warnings(), *[OVER_BUDGET] * close.over_budget]:
+        for warning in [
+            *close.warnings,
+            *close.doubts.warnings(),
+            *[OVER_BUDGET] * close.over_budget,
+        ]:
             log.warning(warning, extra=about)
 
     def _find_forgotten(self) -> None:

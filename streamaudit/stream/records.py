@@ -1,6 +1,7 @@
 """Decodes Kafka's records, each with its topic, partition and offset as its place."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -8,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from kafka.consumer.fetcher import ConsumerRecord
 
-from streamaudit.formats.batch import Batch, Place, Record, Reject
-from streamaudit.formats.json_records import decode_json, parse
+from streamaudit.errors import InputError
+from streamaudit.formats.batch import Batch, Place, Record, Reject, joined
+from streamaudit.formats.files import open_events
 from streamaudit.formats.messages import M, Messages, Reading
+from streamaudit.formats.records import decode_records, parse
+from streamaudit.formats.source import Source
 from streamaudit.model import Answer
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.consumer import read_topic
@@ -22,8 +26,9 @@ MAX_VALUE_BYTES = 16 * 2**20
 def decode_events(records: Sequence[ConsumerRecord], reading: Reading) -> Batch:
     usual, oversized = _by_size(records)
     values = pa.array([record.value or b"" for record in usual], pa.binary())
-    batch = decode_json(values, lambda row: _place(usual[row]), reading, lines=False)
-    return replace(batch, rejects=[*batch.rejects, *oversized])
+    batch = decode_records(values, lambda row: _place(usual[row]), reading, lines=False)
+    others = [_as_file(reject, reading) for reject in batch.rejects]
+    return joined([replace(batch, rejects=oversized), *others])
 
 
 def decode_messages(
@@ -61,6 +66,18 @@ def events_between(
         batch = decode_events(records, reading)
         events = batch.events.filter(pc.field("time") >= since) if since else batch.events
         yield replace(batch, events=events.filter(pc.field("time") < until) if until else events)
+
+
+def _as_file(reject: Reject, reading: Reading) -> Batch:
+    """A record of several lines that is not JSON may be a table with its header, or JSON Lines."""
+    if reject.reason in ("bad_json", "bad_encoding") and b"\n" in reject.record.strip():
+        source = Source.of_bytes(reject.record, reject.place)
+        with suppress(InputError):
+            if not source.compression:
+                batch = joined([Batch(), *open_events(source, reading).read(reading)])
+                if len(batch.events) or batch.skipped:
+                    return batch
+    return Batch(rejects=[reject])
 
 
 def _place(record: ConsumerRecord) -> Place:

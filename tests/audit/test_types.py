@@ -26,7 +26,7 @@ def test_an_event_has_the_first_type_that_it_names_or_whose_rule_holds(site):
         event(user="names a", type="A", break_glass=True),
         event(user="rule before name", type="it's c", break_glass=True),
         event(user="names c", type="it's c"),
-        event(user="unknown", type="mystery"),
+        event(user="stray", type="mystery"),
         event(user="several", type="it's c"),
         event(user="several", break_glass=True),
         event(user="several"),
@@ -36,7 +36,7 @@ def test_an_event_has_the_first_type_that_it_names_or_whose_rule_holds(site):
         "names a": ("a", 1),
         "rule before name": ("b", 1),
         "names c": ("it's c", 1),
-        "unknown": ("ordinary", 1),
+        "stray": ("ordinary", 1),
         "several": ("b", 3),
     }
 
@@ -134,3 +134,78 @@ def test_of_repeated_undated_rows_the_last_holds(site):
 def test_a_fault_in_the_directory_names_its_line(site, rows, complaint):
     with_rule(site, "true", rows)
     assert complaint in cli("check-config", "--config", site.config, exit_code=2).stderr
+
+
+def with_team(site, when, rows):
+    site.write("team.csv", rows)
+    types = [case_type("match", when=when), ORDINARY]
+    return site.configure(types, directory={"tables": {"team": "team.csv"}})
+
+
+def test_a_further_table_is_searched_as_it_stood_and_multiplies_nothing(site):
+    rows = ["USER_ID,PAT_ID,valid_from,valid_to", *["u1,p1,2026-03-03,2026-03-04"] * 3, "u2,p1,,"]
+    when = (
+        "NOT EXISTS (SELECT * FROM team t WHERE t.user = event.user AND t.patient = event.patient)"
+    )
+    with_team(site, when, rows).replay([event(day) for day in range(2, 6)])
+    assert site.cases() == [{"match": 1}, {"ordinary": 1}, {"ordinary": 1}, {"match": 1}]
+    assert {inspection["event_count"] for inspection in site.export("inspections")} == {1}
+
+
+def test_a_search_that_fails_on_a_row_is_no_match_and_is_reported(site):
+    when = "NOT EXISTS (FROM team WHERE team.user = event.user AND team.grade > 3)"
+    with_team(site, when, ["user,grade", "a,5", "b,1", "c,high", "d,high", "d,9"])
+    assert site.replay([event(user=user) for user in "abcde"])["rule_errors"] == 1
+    assert {i["user"] for i in site.export("inspections") if i["type"] == "match"} == {"b", "e"}
+
+
+@pytest.mark.parametrize(
+    ("when", "complaint"),
+    [
+        ("EXISTS (FROM team WHERE team.usr = event.user)", "did you mean user?"),
+        ("EXISTS (FROM read_csv('key'))", "only one of team"),
+        ("EXISTS (FROM 'team.csv')", "only one of team"),
+        ("EXISTS (FROM team, duckdb_settings())", "only one of team"),
+        ("EXISTS (FROM team WHERE random() < 0.5)", "cannot use random"),
+        ("EXISTS (FROM team USING SAMPLE 1)", "only FROM and WHERE"),
+        ("EXISTS (FROM team WHERE EXISTS (FROM team))", "cannot use a subquery"),
+        ("event.user IN (SELECT user FROM team)", "EXISTS"),
+    ],
+)
+def test_a_search_reaches_only_the_directory(site, when, complaint):
+    with_team(site, when, ["user"])
+    assert complaint in cli("check-config", "--config", site.config, exit_code=2).stderr
+
+
+def test_a_directory_that_suddenly_shrinks_is_reported(site):
+    for day, size, warned in ((2, 100, False), (3, 95, False), (4, 40, True)):
+        with_rule(site, "patient.vip", patients=["id,vip", *(f"p{n},no" for n in range(size))])
+        assert (
+            "directory.patients has shrunk by 58%" in site.run_replay([event(day)]).stderr
+        ) == warned
+
+
+def test_the_types_that_init_offers_are_ready_to_use(site):
+    site.config.unlink()
+    cli("init", "--config", site.config)
+    site.replay([event(1)])
+    for name, rows in {
+        "staff": ["u1,Lind,,1 Elm St,Elm St,02139,,"],
+        "patients": [
+            "vip,,yes,,,,,,",
+            "own_record,Lind,,1 Elm St,Elm St,02139,u1,,",
+            "same_household,Lind,,1 ELM ST,Elm St,02139,,,",
+            "same_surname,LIND,,,,,,,",
+            "coworker,,,,,,u2,,",
+            "neighbour,,,3 Elm St,Elm St,02139,,,",
+            "no_care_relationship,,,1 Elm St,Elm St,60601,,,",
+        ],
+        "care_team": ["u1,ordinary,,"],
+    }.items():
+        with (site.folder / f"{name}.csv").open("a") as table:
+            table.write("\n".join(rows))
+    names = list(site.export("cycles")[0]["types"])
+    site.replay([event(patient=name, break_glass=name == "break_glass") for name in names])
+    first, *drawn = site.export("inspections")
+    assert first["type"] == "ordinary"
+    assert [(i["type"], i["patient"]) for i in drawn] == [(name, name) for name in names]

@@ -99,3 +99,52 @@ def test_a_document_that_was_cut_short_is_refused_with_the_line(site):
     log = site.convert(json.dumps(audit_event(), indent=2)[:200], exit_code=1)[1]
     assert "not valid JSON" in log
     assert "line 1" in log
+
+
+def test_r5(site):
+    resource = audit_event(
+        [NURSE | {"authorization": [{"coding": [{"code": "ETREAT"}]}], "networkString": "4W"}],
+        patients=(),
+        patient={"identifier": {"system": "https://west.example/mrn", "value": "7"}},
+        recorded=None,
+        occurredDateTime="2026-03-02T14:00:00Z",
+        category=[{"coding": [{"code": "rest"}]}],
+        outcome={"code": {"code": "error"}},
+    )
+    (found,), _ = site.convert([resource])
+    assert (found["time"], found["patient"]) == (
+        "2026-03-02T14:00:00Z",
+        "https://west.example/mrn|7",
+    )
+    assert found["break_glass"]
+    assert found["attributes"] == {
+        "address": "4W",
+        "denied": "true",
+        "event_type": "rest",
+        "outcome": "error",
+    }
+
+
+def test_a_patient_named_twice_or_within_the_resource(site):
+    mrn, role = {"system": "west", "value": "7"}, {"code": "1"}
+    twice = [
+        {"what": {"reference": "Patient/1", "identifier": mrn}},
+        {"what": {"identifier": mrn}, "role": role},
+    ]
+    within = {"contained": [{"id": "p", "identifier": [mrn]}], "patient": {"reference": "#p"}}
+    unnamed = {"patient": {"display": "Jo Lind"}}
+    resources = [
+        audit_event(entity=twice),
+        *(audit_event(patients=(), **f) for f in (within, unnamed)),
+    ]
+    events, log = site.convert(resources, exit_code=3)
+    assert [found["patient"] for found in events] == ["Patient/1", "west|7"]
+    assert "line 3: bad_patient" in log
+
+
+def test_a_person_in_the_role_of_source_is_no_service_account(site):
+    source = {"role": [{"coding": [{"code": "110153"}]}]}
+    events, _ = site.convert(
+        [audit_event([a | source | {"requestor": True}]) for a in (NURSE, SERVER)]
+    )
+    assert ["service_account" in found["attributes"] for found in events] == [False, True]

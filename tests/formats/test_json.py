@@ -10,8 +10,8 @@ from support import event
 
 from streamaudit.formats import text_file
 from streamaudit.formats.batch import Place
-from streamaudit.formats.json_records import decode_each, decode_json, parse
 from streamaudit.formats.messages import Reading
+from streamaudit.formats.records import RecordDecoder, decode_records
 
 READING = Reading(datetime(2026, 6, 1, tzinfo=UTC), ZoneInfo("America/Chicago"))
 
@@ -120,7 +120,7 @@ def test_a_line_past_the_limit_refuses_the_file(site, monkeypatch):
     assert "line 2: longer than" in site.convert([event(), "x" * 9000], exit_code=1)[1]
 
 
-texts = st.text(st.sampled_from('ab7 \t"\\\0é\N{NO-BREAK SPACE}😀'), max_size=4)
+texts = st.text(st.sampled_from('ab70|^ \t"\\\0é\N{NO-BREAK SPACE}😀'), max_size=4)
 scalars = st.one_of(texts, texts, st.none(), st.booleans(), st.integers(), st.floats(-9, 9))
 moments = st.datetimes(datetime(1960, 1, 1), datetime(2030, 1, 1)).map(datetime.isoformat)  # noqa: DTZ001
 times = st.builds("{}{}".format, moments, st.sampled_from(["Z", "", "+05:30", "-08:00", "x"]))
@@ -144,9 +144,11 @@ records = st.fixed_dictionaries(
 @given(st.lists(records, min_size=1, max_size=12), st.booleans())
 def test_bulk_decoding_equals_the_model(values, escaped):
     raw = [json.dumps(value, ensure_ascii=escaped).encode() for value in values]
-    bulk = decode_json(pa.array(raw), lambda row: Place("f", row), READING, lines=True)
-    parsed = [record for row, text in enumerate(raw) for record in parse(text, Place("f", row))]
-    model = decode_each(parsed, READING)
+    bulk = decode_records(pa.array(raw), lambda row: Place("f", row), READING, lines=True)
+    decoder = RecordDecoder(READING)
+    for row, text in enumerate(raw):
+        decoder.add(row, text, Place("f", row))
+    model = decoder.batch.finish()
     assert bulk.events.to_pylist() == model.events.to_pylist()
     assert (bulk.skipped, bulk.rejects) == (model.skipped, model.rejects)
     assert len(bulk.events) + bulk.skipped + len(bulk.rejects) == len(values)

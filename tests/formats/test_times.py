@@ -39,7 +39,7 @@ def test_spellings_of_one_instant(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "soon", "2026-02-30", "2026-03-14 25:00", "46095.6", "2026-03-14 15:05 CST", "1 Foo 2026"],
+    ["", "soon", "2026-02-30", "2026-03-14 25:00", "46095.6", "2026-03-14 15:05 EST", "1 Foo 2026"],
 )
 def test_what_is_no_time(text):
     with pytest.raises(ValueError, match=r"time|month"):

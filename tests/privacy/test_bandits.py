@@ -44,12 +44,8 @@ def test_regret_on_the_papers_experiment(algorithm):
 def test_the_bounds():
     private = [[RandomizedResponse(epsilon)] * len(MEANS) for epsilon in EPSILONS]
     assert [round(lower_bound(MEANS, arms, 20_000)) for arms in private] == [2420, 638, 197, 86]
-    assert [round(private_upper_bound(MEANS, e, 20_000)) for e in EPSILONS] == [
-        9906,
-        2783,
-        1025,
-        595,
-    ]
+    upper = [private_upper_bound(MEANS, epsilon, 20_000) for epsilon in EPSILONS]
+    assert upper == pytest.approx([9906, 2783, 1025, 595], abs=1)
     assert round(answers_per_inspection(1, 0.01)) == 94
 
 

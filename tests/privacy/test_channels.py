@@ -14,7 +14,6 @@ from streamaudit import load_config
 from streamaudit.audit.audit import open_audit
 from streamaudit.audit.replay import Replay
 from streamaudit.formats.files import read_messages
-from streamaudit.formats.text_file import TextFile
 from streamaudit.model import Answer
 
 TYPES = [case_type("a"), case_type("b"), case_type("c")]
@@ -124,7 +123,7 @@ def test_only_closed_totals_enter_the_journal(site):
 
     later = datetime.now(UTC) + timedelta(days=8)
     with open_audit(load_config(site.config), site.state, clock=lambda: later) as audit:
-        late = TextFile(site.write("late", answers(questions[8:9])))
+        late = site.write("late", answers(questions[8:9]))
         Replay(answers=read_messages(late, Answer, audit.reading())).run(audit, [])
     (tally,) = site.export("tallies")
     assert (tally["asked"], tally["answers"], tally["suspicious"]) == (20, 8, 5)

@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaProducer, TopicPartition
-from live import now
+from live import as_published, now
 from support import cli, event, eventually, json_lines, verdict
+from test_atna import SYSLOG, message
+from test_fhir import audit_event
 
 CODECS = ["gzip", "snappy", "lz4", "zstd"]
 
@@ -134,3 +136,17 @@ def test_a_changed_configuration_applies_from_the_next_cycle_and_is_journalled(l
 
     assert "Verified" in cli("verify", "--state", live.site.state).stdout
     assert json_lines(cli("report", "--state", live.site.state, "--json").stdout)[0]["cycles"] == 2
+
+
+def test_every_format_comes_through_kafka_as_from_a_file(live, other_site):
+    records = [
+        json.dumps(audit_event()),
+        SYSLOG + message(),
+        json.dumps({"ACCESS_TIME": "2026-03-02 12:00:00", "USER_ID": "007", "PAT_ID": 8}),
+        "time;user;patient\n2026-03-02;u;p\n2026-03-02;u;q",
+    ]
+    other_site.replay(*(other_site.write(str(n), record) for n, record in enumerate(records)))
+    live.create("events")
+    live.send("events", [record.encode() for record in records])
+    live.start()
+    assert live.inspections(5) == as_published(other_site)

@@ -141,6 +141,18 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: streamaudit_directory_shrink_ratio{table="patients"}
+        values: 0.01x9 0.5x10
+    alert_rule_test:
+      - { alertname: StreamauditDirectoryShrank, eval_time: 5m }
+      - alertname: StreamauditDirectoryShrank
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: warning, table: patients }
+            exp_annotations: { summary: The patients table lost over a tenth of its rows. }
+
+  - interval: 1m
+    input_series:
       - series: streamaudit_rule_errors_total{type="vip"}
         values: 7x9 9x10
     alert_rule_test:

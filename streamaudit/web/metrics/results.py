@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from prometheus_client.core import Metric
 
 from streamaudit.audit.audit import Audit
+from streamaudit.audit.directory import shrinkage
 from streamaudit.audit.results import load_history, realised_loss
 from streamaudit.audit.verdicts import standing_verdict
 from streamaudit.config import Config
@@ -53,6 +54,24 @@ def _cycles(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
         for table, column in columns.items()
     }
     yield metric("last_cycle_directory_miss_ratio", "Their share of its events.", shares, "table")
+    sizes = sa.select(cycles.directory_sizes).order_by(cycles.seq.desc()).limit(2)
+    last_two: list[dict[str, int]] = [*ledger.select(sizes).scalars(), {}, {}]
+    now, before = last_two[:2]
+    gone, settings = shrinkage(before, now), audit.config.directory.paths()
+    yield metric(
+        "directory_rows",
+        "As the last close read it.",
+        {(t,): now.get(t, 0) for t in settings},
+        "table",
+    )
+    yield metric(
+        "directory_shrink_ratio",
+        "Its share gone since the close before.",
+        {(t,): gone.get(t, 0) for t in settings},
+        "table",
+    )
+    excluded = ledger.select(sa.select(sa.func.sum(cycles.excluded))).scalar() or 0
+    yield metric("excluded_events_total", "Events that belong to no case.", excluded)
     for name, meaning, column, condition in (
         ("cases_total", "Cases in closed cycles.", plans.cases, sa.true()),
         ("inspections_total", "Cases drawn for review.", plans.quota, sa.true()),

@@ -53,6 +53,8 @@ def upgrade() -> None:
         sa.Column("lost_heads", sa.JSON(), nullable=True),
         sa.Column("questions_file", sa.Text(), nullable=True),
         sa.Column("events", sa.BigInteger(), nullable=False),
+        sa.Column("excluded", sa.BigInteger(), nullable=False),
+        sa.Column("directory_sizes", sa.JSON(), nullable=False),
         sa.Column("unknown_types", sa.Integer(), nullable=False),
         sa.Column("unknown_users", sa.Integer(), nullable=False),
         sa.Column("unknown_patients", sa.Integer(), nullable=False),

@@ -1,0 +1,118 @@
+"""A dry run: what a replay of some files would read and count. It stores nothing."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamaudit.audit.calendar import Calendar, Cycle
+from streamaudit.audit.cases import Classifier, count_types
+from streamaudit.audit.directory import PEOPLE
+from streamaudit.audit.doubts import Doubts
+from streamaudit.audit.engine import Engine
+from streamaudit.audit.filing import time_span, without_repeats
+from streamaudit.audit.spool import Spool
+from streamaudit.config import Config
+from streamaudit.formats.batch import EVENT_SCHEMA, Batch, Reject
+from streamaudit.formats.files import EventFile
+from streamaudit.formats.messages import Reading
+from streamaudit.model import EVENT_FIELDS, field_name
+
+
+@dataclass
+class FileCounts:
+    name: str
+    taken_for: str
+    columns: dict[str, str]
+    """By heading: its field, or `attribute` or `ignored`."""
+    first: str | None = None
+    last: str | None = None
+    events: int = 0
+    """With any duplicates."""
+    skipped: int = 0
+    rejected: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Missing:
+    people: int
+    missing: int
+
+
+@dataclass
+class Reconciliation:
+    files: list[FileCounts] = field(default_factory=list)
+    events: int = 0
+    duplicates: int = 0
+    cycles: int = 0
+    cases: Counter[str] = field(default_factory=Counter)
+    doubts: Doubts = field(default_factory=Doubts)
+    directory: dict[str, Missing] = field(default_factory=dict)
+    """For each of the staff and patients tables that is set: distinct people in cases."""
+
+
+def reconcile(
+    config: Config,
+    reading: Reading,
+    files: Sequence[EventFile],
+    on_rejects: Callable[[Sequence[Reject]], object],
+) -> Reconciliation:
+    calendar, result = Calendar(config.cycle.length, config.cycle.zone), Reconciliation()
+    with (
+        tempfile.TemporaryDirectory(prefix="streamaudit-") as scratch,
+        closing(Spool[Cycle](Path(scratch), EVENT_SCHEMA)) as spool,
+    ):
+        classifier, engine = Classifier(config, reading, Path(scratch, "rules")), Engine("UTC")
+        for file in files:
+            counts = FileCounts(str(file.source), file.form, _columns(file, config))
+            times: list[datetime] = []
+            for batch in file.read(reading):
+                on_rejects(batch.rejects)
+                _count(counts, batch)
+                times += time_span(batch.events) if len(batch.events) else ()
+                for cycle, events in calendar.split(batch.events):
+                    spool.add(cycle, events)
+            if times:
+                counts.first, counts.last = calendar.local(min(times)), calendar.local(max(times))
+            result.files.append(counts)
+
+        people = {kind: pa.array([], pa.string()) for _, kind in PEOPLE.values()}
+        for cycle in spool.keys():  # noqa: SIM118
+            events = without_repeats(engine, pa.concat_tables(spool.parts(cycle)))
+            cases, doubts = classifier.group([events.select(classifier.schema.names)])
+            result.events += len(events)
+            result.cycles += bool(len(cases))
+            result.cases += count_types(cases)
+            result.doubts += doubts
+            people = {
+                k: pa.chunked_array([ids, *cases[k].chunks]).unique() for k, ids in people.items()
+            }
+    result.duplicates = sum(counts.events for counts in result.files) - result.events
+    for setting, (_, kind) in PEOPLE.items():
+        if (table := classifier.directory.tables.get(setting)) is not None:
+            listed = pc.is_in(people[kind], table["id"].combine_chunks())
+            result.directory[setting] = Missing(len(listed), listed.false_count)
+    return result
+
+
+def _count(counts: FileCounts, batch: Batch) -> None:
+    counts.events += len(batch.events)
+    counts.skipped += batch.skipped
+    counts.rejected.update(reject.reason for reject in batch.rejects)
+
+
+def _columns(file: EventFile, config: Config) -> dict[str, str]:
+    ignored = {field_name(label) for label in config.input.ignore_columns}
+    columns: dict[str, str] = {}
+    for header in file.headers:
+        for label, name in zip(header.labels, header.names, strict=True):
+            is_field = name in EVENT_FIELDS or name in header.layout.required
+            other = "ignored" if name in ignored else "attribute"
+            columns.setdefault(label or name, name if is_field else other)
+    return columns

@@ -1,0 +1,77 @@
+"""`replay --dry-run`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from streamaudit.cli import options
+
+if TYPE_CHECKING:
+    from streamaudit.audit.reconcile import FileCounts
+
+
+def run_dry(paths: Sequence[Path], config_path: Path, as_json: bool) -> None:
+    from pydantic_core import to_json
+
+    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.reconcile import reconcile
+    from streamaudit.cli.terminal import Terminal
+    from streamaudit.config import load_config
+    from streamaudit.formats.messages import Reading
+
+    config = load_config(config_path)
+    reading = Reading.of(config, wall_clock())
+    with Terminal() as terminal:
+        result = reconcile(config, reading, terminal.open_events(paths, reading), terminal.rejects)
+    for warning in result.doubts.warnings():
+        terminal.say(f"warning: {warning}")
+    reasons = sum((file.rejected for file in result.files), Counter())
+    totals = {
+        "events": result.events,
+        "duplicates": result.duplicates,
+        "skipped": sum(file.skipped for file in result.files),
+        "rejected": reasons.total(),
+        "excluded": result.doubts.excluded,
+        "cycles": result.cycles,
+    }
+    cases = {name: result.cases[name] for name in config.type_names}
+    if as_json:
+        details = {"reasons": reasons, "cases": cases, "directory": result.directory}
+        click.echo(to_json(totals | details | {"files": result.files}))
+    else:
+        lines = [line for file in result.files for line in _describe(file)]
+        for title, counts in (("In all", totals), ("Cases", cases)):
+            lines += [title, *(f"  {name:<22}{n:>12,}" for name, n in counts.items()), ""]
+        for setting, found in result.directory.items():
+            share = found.missing / max(found.people, 1)
+            people = "users" if setting == "staff" else "patients"
+            lines.append(
+                f"Missing from directory.{setting}: {share:.1%} of {people} "
+                f"({found.missing:,} of {found.people:,})"
+            )
+        click.echo("\n".join([*lines, "This was a dry run. Nothing was stored."]))
+    if reasons:
+        raise SystemExit(options.SOME_REJECTED)
+
+
+def _describe(file: "FileCounts") -> Iterator[str]:
+    kinds = ("attribute", "ignored")
+    fields = [f"{use} = {label}" for label, use in file.columns.items() if use not in kinds]
+    attributes, ignored = ([n for n, use in file.columns.items() if use == kind] for kind in kinds)
+    rejected = [f"{count:,} rejected as {reason}" for reason, count in file.rejected.most_common()]
+    rows = {
+        "taken for": file.taken_for,
+        "columns": ", ".join(fields),
+        "attributes": ", ".join(attributes),
+        "ignored": ", ".join(ignored),
+        "time span": file.first and f"{file.first} to {file.last}",
+        "outcomes": ", ".join(
+            [f"{file.events:,} events", f"{file.skipped:,} skipped as about no patient", *rejected]
+        ),
+    }
+    yield file.name
+    yield from (f"  {name:<12}{text}" for name, text in rows.items() if text)
+    yield ""

@@ -1,0 +1,77 @@
+"""What FHIR and ATNA have in common: one actor, any number of patients, and coded details."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from streamaudit.errors import RecordError
+from streamaudit.formats.batch import EventRow
+from streamaudit.formats.messages import Reading
+from streamaudit.model import MAX_ID_LENGTH
+
+BREAK_GLASS_CODES = frozenset({"BTG", "ETREAT", "110127", "EMER"})
+# DICOM's roles: application, its launcher, destination, source, and the two kinds of media.
+SYSTEM_ROLES = frozenset({"110150", "110151", "110152", "110153", "110154", "110155"})
+PATIENT_ROLE = "1"
+
+_ACTIONS = {"C": "create", "R": "read", "U": "update", "D": "delete", "E": "execute"}
+_FAILURES = frozenset({"4", "8", "12", "error", "fatal"})
+
+
+class Access(NamedTuple):
+    id: str | None
+    time: str | None
+    user: str | None
+    by_system: bool
+    patients: list[str]
+    action: str | None
+    types: Iterable[str]
+    subtypes: Iterable[str]
+    break_glass: bool
+    outcome: str | None
+    address: str | None
+
+
+def access_events(access: Access, reading: Reading) -> list[EventRow]:
+    """One for each patient, and so none for a login."""
+    patients = dict.fromkeys(filter(None, map(reading.identity.of, access.patients)))
+    if not patients:
+        return []
+    user = reading.identity.of(access.user or "")
+    if not user:
+        raise RecordError("no_user", "the record has no user")
+    for name, ids in (("user", [user]), ("patient", patients)):
+        if max(map(len, ids)) > MAX_ID_LENGTH or "\0" in "".join(ids):
+            raise RecordError(f"bad_{name}", f"{name}: too long, or holds a NUL character")
+    details = (  # in the order of their keys
+        ("address", access.address),
+        ("denied", access.outcome in _FAILURES and "true"),
+        ("event_subtype", " ".join(sorted(access.subtypes))),
+        ("event_type", " ".join(sorted(access.types))),
+        ("outcome", access.outcome),
+        ("service_account", access.by_system and "true"),
+    )
+    attributes = [(key, value) for key, value in details if value]
+    time, action = _time(access.time, reading), _ACTIONS.get(access.action or "", access.action)
+    return [
+        (
+            access.id or None,
+            time,
+            user,
+            patient,
+            None,
+            action or None,
+            access.break_glass,
+            attributes,
+        )
+        for patient in patients
+    ]
+
+
+def _time(text: str | None, reading: Reading) -> datetime:
+    if not text:
+        raise RecordError("no_time", "the record has no time")
+    try:
+        return reading.checked(reading.time(text))
+    except ValueError as error:
+        raise RecordError("bad_time", f"time: {error}") from None

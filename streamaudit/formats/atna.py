@@ -1,0 +1,109 @@
+"""Finds who opened whose record in an ATNA audit message, in DICOM's form or RFC 3881's."""
+
+import re
+import threading
+
+from lxml import etree
+
+from streamaudit.errors import RecordError
+from streamaudit.formats.access import BREAK_GLASS_CODES, PATIENT_ROLE, SYSTEM_ROLES, Access
+from streamaudit.formats.identity import Identity
+from streamaudit.formats.text_file import from_windows
+
+_PERSON, _USER_ROLE, _PATIENT_NUMBER = "1", "6", "2"
+_MAX_ELEMENTS = 500_000
+_NAMESPACES = re.compile(rb'(?:(?<=<)|(?<=</))[\w.-]+:|\sxmlns\s*=\s*(?:"[^"]*"|\'[^\']*\')')
+_SYSLOG_ESCAPES = re.compile(rb"#01[125]")
+
+Rank = tuple[bool, bool, bool]
+_parsers = threading.local()
+
+
+def message_access(message: bytes, identity: Identity) -> Access:
+    """`message` is the element alone, so it can bring no DTD and declare no entity."""
+    event: etree._Element | None = None
+    users: list[tuple[Rank, str | None, str | None]] = []
+    patients = []
+    for part in _parse(message):
+        if part.tag == "ActiveParticipant":
+            users.append(_participant(part, identity))
+        elif part.tag == "ParticipantObjectIdentification":
+            role, name = part.get("ParticipantObjectTypeCodeRole"), part.get("ParticipantObjectID")
+            if not name or part.get("ParticipantObjectTypeCode", _PERSON) != _PERSON:
+                continue
+            if role == PATIENT_ROLE or (not role and _PATIENT_NUMBER in map(_code, part)):
+                patients.append(name)
+            elif role == _USER_ROLE:  # where OpenEMR puts the human
+                users.append(((True, True, False), name, None))
+        elif part.tag == "EventIdentification":
+            event = part
+    if event is None:
+        raise RecordError("bad_atna", "there is no EventIdentification")
+    named = [user for user in users if any(user[0]) and identity.of(user[1] or "")]
+    rank, user, address = max(named, key=lambda user: user[0], default=((True,), None, None))
+    codes = [(part.tag, code) for part in event if (code := _code(part))]
+    return Access(
+        id=None,
+        time=event.get("EventDateTime"),
+        user=user,
+        by_system=not rank[0],
+        patients=patients,
+        action=event.get("EventActionCode"),
+        types={code for tag, code in codes if tag == "EventID"},
+        subtypes={code for tag, code in codes if tag == "EventTypeCode"},
+        break_glass=any(code in BREAK_GLASS_CODES for _, code in codes),
+        outcome=event.get("EventOutcomeIndicator"),
+        address=address,
+    )
+
+
+def _participant(part: etree._Element, identity: Identity) -> tuple[Rank, str | None, str | None]:
+    """A human comes first, then a requestor, then one that says so. Omitted, it means true."""
+    marked, name = part.get("UserIsRequestor"), part.get("UserName")
+    address, user = part.get("NetworkAccessPointID"), part.get("UserID")
+    requestor = marked is None or marked.lower() in ("true", "1")
+    if SYSTEM_ROLES.isdisjoint(map(_code, part)):
+        human = bool(requestor or name or not address)
+    else:
+        human = bool(requestor and name) and not (user or "").startswith(("http:", "https:"))
+    if human and not identity.of(user or ""):  # a system's other id is only its process number
+        user = part.get("AlternativeUserID") or name
+    return (human, requestor, requestor and marked is not None), user, address
+
+
+def _code(part: etree._Element) -> str | None:
+    return part.get("csd-code") or part.get("code")
+
+
+def _parse(message: bytes) -> etree._Element:
+    if (
+        len(message) > _MAX_ELEMENTS
+        and message.count(b"<") + message.count(b"=") > 2 * _MAX_ELEMENTS
+    ):
+        raise RecordError("too_large", "the message has over a million tags and attributes")
+    if not hasattr(_parsers, "own"):
+        _parsers.own = etree.XMLParser(
+            resolve_entities=False,
+            no_network=True,
+            huge_tree=True,
+            remove_comments=True,
+            remove_pis=True,
+            collect_ids=False,
+        )
+    try:
+        root = etree.fromstring(message, _parsers.own)
+        if root.tag == "AuditMessage":
+            return root
+    except etree.XMLSyntaxError:
+        pass
+    mended = _SYSLOG_ESCAPES.sub(b" ", _NAMESPACES.sub(b"", message))
+    try:
+        text = mended.decode()
+    except UnicodeDecodeError:
+        text = from_windows(mended)
+    try:
+        return etree.fromstring(text, _parsers.own)
+    except etree.XMLSyntaxError as error:  # its own words may quote the message
+        raise RecordError(
+            "bad_xml", f"not well-formed, or uses an entity, on the message's line {error.lineno}"
+        ) from None

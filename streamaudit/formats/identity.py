@@ -1,0 +1,89 @@
+"""Gives each user and patient one spelling, and keeps different issuers' numbers apart."""
+
+import re
+from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamaudit.config import IdentitySettings
+from streamaudit.model import PADDING
+
+_MARKS = "/|^"
+_ACTORS = "Patient|Practitioner|PractitionerRole|Person|RelatedPerson|Device|Organization"
+_REFERENCE = re.compile(
+    rf"(?:(?P<server>https?://[^?#]*)/|/)?(?P<kind>{_ACTORS})"
+    r"(?:/(?P<value>[^/?#]+)(?:/_history/[^/]*)?/?|\?identifier=(?P<identifier>[^&]+))"
+)
+_OID = re.compile(r"(?:urn:oid:)?([012](?:\.\d+)+)", re.IGNORECASE)
+_CX_AUTHORITY, _XCN_AUTHORITY = 3, 8
+
+
+class Identity:
+    """An id is `Patient/7`, `issuer|7` or plain `7`."""
+
+    def __init__(self, settings: IdentitySettings) -> None:
+        self._placeholders = {
+            spelled
+            for word in settings.placeholders
+            for spelled in (word, word.lower(), word.upper(), word.title(), word.capitalize())
+        }
+        self._home = {_issuer(issuer) for issuer in settings.home_issuers}
+        self._foreign = {server.rstrip("/") for server in settings.other_servers}
+        self.of = lru_cache(2**16)(self._of)
+        """The id that a text spells, or None for a placeholder."""
+
+    def column(self, texts: pa.Array) -> pa.Array:
+        """`of` for each trimmed text."""
+        data = bytes(texts.buffers()[2] or b"")
+        if any(mark in data for mark in _MARKS.encode()):
+            distinct = texts.dictionary_encode()
+            ids = [self.of(text) for text in distinct.dictionary.to_pylist()]
+            return pa.array(ids, pa.string()).take(distinct.indices)
+        is_placeholder = pc.is_in(texts, pa.array(self._placeholders, pa.string()))
+        return pc.if_else(is_placeholder, None, texts) if is_placeholder.true_count else texts
+
+    def _of(self, text: str) -> str | None:
+        text = text.strip(PADDING)
+        if text in self._placeholders:
+            return None
+        if reference := _REFERENCE.fullmatch(text):
+            if reference["identifier"]:
+                return self._of(re.sub("%7[Cc]", "|", reference["identifier"]))
+            kind, server = reference["kind"], reference["server"]
+            issuer = f"{server}/{kind}" if server in self._foreign else kind
+            return self._issued(issuer, "/", reference["value"])
+        if "^" in text and (spellings := [*filter(None, map(_from_hl7, text.split("~")))]):
+            issuer, value = max(spellings, key=lambda spelling: spelling[0] in self._home)
+            return self._issued(issuer, "|", value)
+        issuer, _, value = text.rpartition("|")
+        return self._issued(_issuer(issuer), "|", value)
+
+    def _issued(self, issuer: str, mark: str, value: str) -> str | None:
+        value = value.strip(PADDING)
+        # An issuer may really have given out the number 0.
+        if not value or (value in self._placeholders and not (issuer and value.isdigit())):
+            return None
+        return value if not issuer or issuer in self._home else issuer + mark + value
+
+
+def _from_hl7(text: str) -> tuple[str, str] | None:
+    """The issuer and number of a version 2 CX or XCN id. A name such as `Doe^Jo` is neither."""
+    parts = text.rpartition("|")[2].split("^")
+    has_name = len(parts) > 1 and len(parts[1]) > 1 and not parts[1].isdigit()  # or a check digit
+    is_xcn = has_name or (len(parts) > _XCN_AUTHORITY and not parts[_CX_AUTHORITY])
+    if len(parts) <= (_XCN_AUTHORITY if is_xcn else _CX_AUTHORITY):
+        return None
+    name, universal, kind, *_ = [
+        *parts[_XCN_AUTHORITY if is_xcn else _CX_AUTHORITY].split("&"),
+        "",
+        "",
+    ]
+    if universal and kind.upper() == "UUID":
+        universal = f"urn:uuid:{universal.lower()}"
+    return _issuer(universal or name), parts[0]
+
+
+def _issuer(text: str) -> str:
+    oid = _OID.fullmatch(text)
+    return f"urn:oid:{oid[1]}" if oid else text

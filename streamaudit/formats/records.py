@@ -1,0 +1,213 @@
+"""Decodes records that stand alone, as on Kafka: our own events in bulk, and others one by one."""
+
+import codecs
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from pydantic_core import from_json, to_json
+
+from streamaudit.errors import InputError, RecordError
+from streamaudit.formats import atna, fhir
+from streamaudit.formats.access import access_events
+from streamaudit.formats.batch import (
+    EVENT_SCHEMA,
+    Batch,
+    BatchBuilder,
+    EventRow,
+    Place,
+    Record,
+    Reject,
+    joined,
+)
+from streamaudit.formats.columns import accept_events, other_rows, tidy_attributes
+from streamaudit.formats.layouts import OWN, Header, Layout, event_layouts
+from streamaudit.formats.messages import Reading, message_events
+from streamaudit.formats.table import Block
+from streamaudit.formats.table_events import block_events
+from streamaudit.formats.text_file import as_text
+from streamaudit.formats.xml_messages import OPENING, split_messages
+from streamaudit.model import field_name
+
+_MAX_VALUES = 2_000_000  # in one record, since each takes some 100 bytes once it is parsed
+
+
+def _object_of(member: str) -> str:
+    return rf"\{{ (?:{member}(?: , {member})*)? \}}"
+
+
+# DuckDB's parser would make text of any value and drop unknown keys, so it is given only the
+# records for which that loses nothing. Each space stands for optional white space.
+_SCALAR = r'(?:"(?:[^"\\\x00-\x1f]|\\.)*"|null|0|[1-9]\d{0,17})'
+_ATTRIBUTE = rf'"(?:[^"\\\x00-\x1f]|\\.)*" : (?:{_SCALAR}|true|false)'
+_MEMBER = (
+    rf'(?:"(?:id|time|user|patient|type|action)" : {_SCALAR}'
+    r'|"break_glass" : (?:true|false|null)'
+    rf'|"attributes" : {_object_of(_ATTRIBUTE)})'
+)
+_PLAIN_EVENT = f"^ {_object_of(_MEMBER)} $".replace(" ", r"[ \t\r\n]*")
+_SHAPE = dict.fromkeys(EVENT_SCHEMA.names, "VARCHAR") | {"attributes": "MAP(VARCHAR, VARCHAR)"}
+_EXTRACT = f"""
+    SELECT unnest(CASE WHEN regexp_matches(text, '{_PLAIN_EVENT}')
+                       THEN try(json_transform(text, '{json.dumps(_SHAPE)}')) END)
+    FROM records
+"""
+
+
+def decode_records(
+    records: pa.Array, place_of: Callable[[int], Place], reading: Reading, *, lines: bool
+) -> Batch:
+    """Decode byte strings. Among a file's `lines`, a blank one is no record."""
+    if not len(records):
+        return Batch()
+    texts = as_text(records)
+    with _engine().cursor() as engine:
+        engine.register("records", pa.table({"text": texts}))
+        fields = engine.sql(_EXTRACT).to_arrow_table()
+    columns = {name: fields[name].combine_chunks() for name in fields.column_names}
+    columns["attributes"] = tidy_attributes(columns["attributes"])
+    events, rows, _ = accept_events(columns, reading)
+
+    decoder, others = RecordDecoder(reading), other_rows(rows, len(records))
+    for row, text in zip(others, texts.take(pa.array(others, pa.int64())).to_pylist(), strict=True):
+        if text is not None and ((lines and text.isspace()) or decoder.add_plain_fhir(row, text)):
+            continue
+        raw = records[row].as_py()
+        decoder.add(row, raw.rstrip(b"\r\n") if lines else raw, place_of(row))
+    return joined([decoder.batch.finish(events, rows), *decoder.exported_rows()])
+
+
+def decode_xml(
+    messages: Sequence[tuple[int, bytes]], place_of: Callable[[int], Place], reading: Reading
+) -> Batch:
+    batch = BatchBuilder()
+    for number, message in messages:
+        _add_xml(batch, 0, message, partial(place_of, number), reading)
+    return batch.finish()
+
+
+class RecordDecoder:
+    def __init__(self, reading: Reading) -> None:
+        self.batch, self._reading = BatchBuilder(), reading
+        self._layouts = event_layouts(reading.input)
+        self._exported: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+        self._layout_of = cache(partial(layout_of_keys, layouts=self._layouts))
+
+    def add_plain_fhir(self, row: int, text: str) -> bool:
+        """The quick way. Anything doubtful is left for `add`, which says what is wrong."""
+        if '"AuditEvent"' in text:
+            with suppress(RecordError):
+                if access := fhir.plain_access(text, self._reading.identity):
+                    self.batch.add(row, access_events(access, self._reading))
+                    return True
+        return False
+
+    def add(self, row: int, raw: bytes, place: Place) -> None:
+        if not raw.lstrip().startswith((b"{", b"[")) and OPENING.search(raw):
+            messages, _ = split_messages(raw, 1, final=True)
+            for entry, (_, message) in enumerate(messages, 1):
+                own = partial(place.at_entry, entry) if len(messages) > 1 else lambda: place
+                _add_xml(self.batch, row, message, own, self._reading)
+            return
+        for record in parse(raw, place):
+            value = record.value if isinstance(record, Record) else None
+            if isinstance(value, dict) and self._layout_of(tuple(value)) not in (None, OWN):
+                assert isinstance(record, Record)
+                self._exported[tuple(value)].append(record)
+            else:
+                self.batch.decode(row, record, self._events)
+
+    def exported_rows(self) -> Iterator[Batch]:
+        """Objects that are rows of an EHR's table, as a database connector sends them."""
+        for keys, records in self._exported.items():
+            layout, places = self._layout_of(keys), [record.place for record in records]
+            assert layout
+            try:
+                header = Header.of(places[0], layout, [field_name(key) for key in keys])
+            except InputError:
+                twice = RecordError("repeated_key", "two keys differ only in case or spacing")
+                yield Batch(rejects=[record.reject(twice) for record in records])
+                continue
+            texts = [pa.array([_cell(r.value[key]) for r in records], pa.string()) for key in keys]
+            raw = pa.array([record.raw for record in records])
+            block = Block.of(header, texts, places.__getitem__, np.arange(len(records)), raw)
+            left_out = Batch(skipped=len(records) - len(block))
+            yield from (block_events(block, self._reading), left_out)
+
+    def _events(self, value: object) -> list[EventRow]:
+        reading = self._reading
+        if isinstance(value, dict) and ("resourceType" in value or reading.input.format == "fhir"):
+            access = fhir.resource_access(value, reading.identity)
+            return access_events(access, reading) if access else []
+        return message_events(value, reading)
+
+
+def layout_of_keys(keys: Sequence[str], layouts: Sequence[Layout]) -> Layout | None:
+    labels = [field_name(key) for key in keys]
+    return next((layout for layout in layouts if not layout.missing(labels)), None)
+
+
+def parse(raw: bytes, place: Place) -> list[Record | Reject]:
+    """The JSON record in the bytes, or one for each entry if they hold an array or a Bundle."""
+    if len(raw) > _MAX_VALUES and sum(map(raw.count, b",[{")) > _MAX_VALUES:
+        return [Reject(place, "too_large", f"the record has over {_MAX_VALUES:,} values", raw)]
+    try:
+        raw.decode()
+        value = from_json(raw.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+    except UnicodeDecodeError as error:
+        return [Reject(place, "bad_encoding", f"byte {error.start + 1} is not UTF-8", raw)]
+    except ValueError as error:
+        if not raw.strip():
+            return [Reject(place, "empty", "the record has no value", raw)]
+        return [Reject(place, "bad_json", str(error).replace("at line 1 ", "at "), raw)]
+    is_list = isinstance(value, list) and any(isinstance(item, dict) for item in value)
+    if not is_list and _contents(value) is None:
+        return [Record(place, raw, value)]
+    return [
+        Record(place if place.entry else place.at_entry(number), to_json(entry), entry)
+        for number, entry in enumerate(_entries(value), 1)
+    ]
+
+
+def _contents(value: object) -> list[Any] | None:
+    """Of a Bundle, or of one of its entries."""
+    if not isinstance(value, dict):
+        return None
+    if value.get("resourceType") == "Bundle":
+        entries = value.get("entry", [])
+        return entries if isinstance(entries, list) else [entries]
+    resource = value.get("resource")
+    return [resource] if isinstance(resource, dict) and "resourceType" in resource else None
+
+
+def _entries(container: object) -> Iterator[object]:
+    for item in container if isinstance(container, list) else [container]:
+        contents = _contents(item)
+        yield from [item] if contents is None else _entries(contents)
+
+
+def _add_xml(
+    batch: BatchBuilder, row: int, message: bytes, place: Callable[[], Place], reading: Reading
+) -> None:
+    try:
+        if not OPENING.match(message):
+            raise RecordError("not_audit_message", "the text is no ATNA AuditMessage")
+        batch.add(row, access_events(atna.message_access(message, reading.identity), reading))
+    except RecordError as error:
+        batch.rejects.append(Reject(place(), error.reason, error.detail, message))
+
+
+def _cell(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else to_json(value).decode()
+
+
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """Each query runs on its caller's thread, and never spills patient data to disk."""
+    return duckdb.connect(config={"threads": 1, "temp_directory": ""})

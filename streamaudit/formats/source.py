@@ -1,0 +1,156 @@
+"""The bytes of one input: a file, a pipe or a Kafka record, compressed or not."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from streamaudit.errors import InputError
+from streamaudit.formats.batch import Place
+
+STANDARD_INPUT = Path("-")
+MAX_EXPANSION = 400
+FREE_BYTES = 64 * 2**20  # an input may expand to this, however small it is
+
+_HEAD_BYTES = 2**18
+_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_HIDDEN = (".", "_", "~$")  # the last is an open workbook's lock
+
+
+@dataclass
+class Source:
+    """It can be read more than once, since a table's last date may settle its first."""
+
+    origin: Place
+    size: int
+    open_raw: Callable[[], IO[bytes]]
+    on_read: Callable[[int], object] = lambda size: None
+    """Told how many of the `size` bytes have been read so far."""
+
+    @classmethod
+    def of(cls, path: Path) -> "Source":
+        # A path may hold bytes that are not UTF-8, and the ledger stores text.
+        origin = Place(str(path).encode(errors="backslashreplace").decode())
+        try:
+            if path == STANDARD_INPUT:
+                return cls._spooled(Place("standard input"), sys.stdin.buffer)
+            if path.is_fifo():
+                with path.open("rb") as pipe:
+                    return cls._spooled(origin, pipe)
+            if path.exists() and not path.is_file():
+                raise InputError(f"{origin}: not a regular file")
+            return cls(origin, path.stat().st_size, lambda: path.open("rb"))
+        except OSError as error:
+            raise InputError(f"{origin}: {error.strerror}") from None
+
+    @classmethod
+    def of_bytes(cls, data: bytes, origin: Place) -> "Source":
+        return cls(origin, len(data), lambda: io.BytesIO(data))
+
+    @classmethod
+    def _spooled(cls, origin: Place, stream: IO[bytes]) -> "Source":
+        spool = tempfile.TemporaryFile()  # noqa: SIM115  It has no name, and goes with the process.
+        shutil.copyfileobj(stream, spool)
+        spool.flush()
+        return cls(origin, spool.tell(), lambda: io.BufferedReader(_OwnPosition(spool)))
+
+    def __str__(self) -> str:
+        return str(self.origin)
+
+    def place(self, line: int) -> Place:
+        return replace(self.origin, line=line)
+
+    @cached_property
+    def compression(self) -> str | None:
+        try:
+            with self.open_raw() as file:
+                start = file.read(4)
+        except OSError as error:
+            raise InputError(f"{self}: {error.strerror}") from None
+        return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
+
+    def head(self) -> bytes:
+        """The first bytes, from which the format is told. Most bombs show here, at once."""
+        chunks = self._read(_HEAD_BYTES)
+        head, position = next(chunks, (b"", 0))
+        while self.compression and position * MAX_EXPANSION < FREE_BYTES:
+            _, position = next(chunks, (b"", FREE_BYTES))
+        return head
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        for chunk, position in self._read(size):
+            self.on_read(position)
+            yield chunk
+
+    def open_whole(self) -> IO[bytes]:
+        """For a format that is read out of order."""
+        if not self.compression:
+            return self.open_raw()
+        whole = tempfile.TemporaryFile()  # noqa: SIM115
+        whole.writelines(self.chunks(2**20))
+        whole.seek(0)
+        return whole
+
+    def check_expansion(self, expanded: int, stored: int | None = None) -> None:
+        if expanded > max(FREE_BYTES, MAX_EXPANSION * (stored or self.size)):
+            raise InputError(
+                f"{self}: expands to over {MAX_EXPANSION} times its size, which no real log does"
+            )
+
+    def _read(self, size: int) -> Iterator[tuple[bytes, int]]:
+        codec, expanded = self.compression, 0
+        try:
+            with self.open_raw() as raw:
+                stream = pa.CompressedInputStream(raw, codec) if codec else raw
+                while chunk := stream.read(size):
+                    expanded += len(chunk)
+                    self.check_expansion(expanded, raw.tell())
+                    yield chunk, raw.tell()
+        except OSError as error:
+            cause = error.strerror or f"its {codec} data is damaged or cut short"
+            raise InputError(f"{self}: {cause}") from None
+
+
+class _OwnPosition(io.RawIOBase):
+    """Reads a shared file without moving any other reader of it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, os.fstat(self._file.fileno()).st_size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        size = os.preadv(self._file.fileno(), [buffer], self._position)
+        self._position += size
+        return size
+
+
+def sources(paths: Sequence[Path]) -> list[Source]:
+    """A folder stands for all the files beneath it that are not hidden."""
+    return [Source.of(file) for path in paths for file in _files(path, given=True)]
+
+
+def _files(path: Path, *, given: bool) -> list[Path]:
+    if path == STANDARD_INPUT or not path.is_dir():
+        return [path]
+    inside = sorted(child for child in path.iterdir() if not child.name.startswith(_HIDDEN))
+    files = [file for child in inside for file in _files(child, given=False)]
+    if given and not files:
+        raise InputError(f"{path}: the folder holds no files")
+    return files

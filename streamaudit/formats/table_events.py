@@ -1,0 +1,106 @@
+"""Reads events from a table, whose other columns become attributes."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import from_json
+
+from streamaudit.formats.batch import Batch, BatchBuilder, EventRow
+from streamaudit.formats.columns import accept_events, attribute_maps, other_rows
+from streamaudit.formats.date_order import dated_blocks
+from streamaudit.formats.layouts import EPIC, OPENEMR
+from streamaudit.formats.messages import Reading, message_events
+from streamaudit.formats.table import Block, Table
+from streamaudit.model import EVENT_FIELDS, FALSE_WORDS, field_name
+from streamaudit.parallel import map_ahead
+
+Columns = dict[str, pa.Array]
+
+_GLASS = r"(?i)(break|broke).?(the.?)?glass|\bbtg\b"
+_GRANTED = r"(?i)success|^(break.?(the.?)?glass|btg)$"
+_REFUSED = r"(?i)unsuccess|not success|cancel|block|fail|denied"
+_FREE_TEXT = ("comments", "user_notes")
+
+
+def table_events(table: Table, reading: Reading) -> Iterator[Batch]:
+    return map_ahead(lambda dated: block_events(*dated), dated_blocks(table, ["time"], reading))
+
+
+def block_events(block: Block, reading: Reading) -> Batch:
+    if not len(block):
+        return Batch(rejects=block.rejects)
+    ignored = {field_name(label) for label in reading.input.ignore_columns} - EVENT_FIELDS
+    cells = {name: column for name, column in block.columns.items() if name not in ignored}
+    cells |= {EPIC.name: _epic, OPENEMR.name: _openemr}.get(block.header.layout.name, lambda _: {})(
+        cells
+    )
+    columns = cells | {"attributes": _attributes(cells, len(block))}
+    if "attributes" in cells:  # as `export events` writes them; the model reads those rows
+        columns["time"] = pc.if_else(cells["attributes"].is_null(), columns["time"], None)
+    events, rows, skipped = accept_events(columns, reading)
+
+    def decode(fields: dict[str, Any]) -> list[EventRow]:
+        if text := fields.get("attributes"):
+            fields["attributes"] = {"attributes": text}
+            with suppress(ValueError):
+                if isinstance(parsed := from_json(text), dict):
+                    fields["attributes"] = parsed
+        return message_events(fields, reading)
+
+    batch, others = BatchBuilder(len(skipped)), other_rows(np.append(rows, skipped), len(block))
+    for row, record in zip(others, replace(block, columns=cells).records(others), strict=True):
+        batch.decode(row, record, decode)
+    batch.rejects = sorted([*block.rejects, *batch.rejects], key=lambda r: r.place.line or 0)
+    return batch.finish(events, rows)
+
+
+def _epic(cells: Columns) -> Columns:
+    """A successful Break-the-Glass is break-glass. A cancelled or blocked one is denied."""
+    granted = refused = np.zeros(len(cells["time"]), bool)
+    for name in [name for name in cells if "action" in name or name == "metric_id"]:
+        distinct = pc.fill_null(cells[name], "").dictionary_encode()
+        glass, yes, no = (
+            pc.match_substring_regex(distinct.dictionary, words).to_numpy(zero_copy_only=False)
+            for words in (_GLASS, _GRANTED, _REFUSED)
+        )
+        rows = distinct.indices.to_numpy()
+        granted, refused = granted | (glass & yes)[rows], refused | (glass & no)[rows]
+    return _marked(cells, "break_glass", granted & ~refused) | _marked(cells, "denied", refused)
+
+
+def _openemr(cells: Columns) -> Columns:
+    """Free text may hold patient data. A short digest still keeps two such rows apart."""
+    digests = {
+        name: pa.array(
+            [
+                text and hashlib.sha256(text.encode()).hexdigest()[:8]
+                for text in cells[name].to_pylist()
+            ],
+            pa.string(),
+        )
+        for name in _FREE_TEXT
+        if name in cells
+    }
+    if "success" not in cells:
+        return digests
+    failed = pc.is_in(pc.ascii_lower(cells["success"]), pa.array(FALSE_WORDS))
+    return digests | _marked(cells, "denied", failed)
+
+
+def _marked(cells: Columns, name: str, rows: Any) -> Columns:
+    return {name: pc.if_else(rows, "true", cells.get(name, pa.scalar(None, pa.string())))}
+
+
+def _attributes(cells: Columns, count: int) -> pa.Array:
+    names = sorted(cells.keys() - EVENT_FIELDS)
+    present = np.array([cells[name].is_valid().to_numpy(False) for name in names], bool)
+    rows, columns = np.nonzero(present.reshape(len(names), count).T)
+    values = pa.concat_arrays([pa.array([], pa.string()), *(cells[name] for name in names)])
+    keys = pa.array(names, pa.string()).take(columns)
+    return attribute_maps(count, rows, keys, values.take(columns * count + rows))

@@ -1,0 +1,88 @@
+"""Cuts ATNA messages out of a stream: bare, under one root, or each after a syslog header."""
+
+import re
+from collections.abc import Iterator
+
+from streamaudit.formats import text_file
+from streamaudit.formats.text_file import TextFile
+
+OPENING = re.compile(rb"<(?:[\w.-]{1,40}:)?AuditMessage[\s>/#]")
+
+_BOUNDARY = re.compile(rb"<(?:!--|(/?)(?:[\w.-]{1,40}:)?AuditMessage(?:\s*>|(?=[\s/#])))")
+_WRAPPING = re.compile(
+    rb"<\?[^<>]*>|<!\w[^<>]*>?|\]\s*>|\xef\xbb\xbf|#01[125]|\0"
+    rb"|</?[A-Za-z_][\w.:-]*(?:\s[^<>]*)?/?>"
+)
+
+
+def file_messages(file: TextFile) -> Iterator[list[tuple[int, bytes]]]:
+    """Batches of messages, each with its line. Stray text is among them, to be rejected."""
+    line, rest = 1, b""
+    for chunk in file.chunks():
+        data = rest + chunk
+        pieces, used = split_messages(data, line, final=False)
+        line, rest = line + data.count(b"\n", 0, used), data[used:]
+        if len(rest) > text_file.MAX_RECORD_BYTES:
+            raise file.too_long(line)
+        yield pieces
+    yield split_messages(rest, line, final=True)[0]
+
+
+def split_messages(data: bytes, line: int, *, final: bool) -> tuple[list[tuple[int, bytes]], int]:
+    """Also return how many bytes are dealt with. Unless this is `final`, the rest may go on."""
+    pieces: list[tuple[int, bytes]] = []
+    used = position = 0
+    start: int | None = None
+    comments: list[tuple[int, int]] = []
+
+    def take(begin: int, end: int) -> None:
+        nonlocal line, used
+        gap = data[used:begin]
+        if gap and not gap.isspace():
+            pieces.extend(
+                _strays(gap, line, [(a - used, b - used) for a, b in comments], end > begin)
+            )
+        line += gap.count(b"\n")
+        if end > begin:
+            pieces.append((line, data[begin:end]))
+        line, used = line + data.count(b"\n", begin, end), end
+        comments.clear()
+
+    while found := _BOUNDARY.search(data, position):
+        position = found.end()
+        if found[1] is None:
+            if start is None:
+                end = data.find(b"-->", position)
+                if end < 0:
+                    break
+                comments.append((found.start(), position := end + 3))
+        elif not found[1]:
+            if start is not None:  # the one before was cut short
+                take(start, max(data.rfind(b"\n", start, found.start()), 0) or found.start())
+            start = found.start()
+        elif start is not None:
+            take(start, position)
+            start = None
+    if final:
+        take(len(data) if start is None else start, len(data))
+    return pieces, used
+
+
+def _strays(
+    gap: bytes, line: int, comments: list[tuple[int, int]], before_message: bool
+) -> Iterator[tuple[int, bytes]]:
+    """What is neither XML's wrapping nor the next message's header: perhaps a damaged message."""
+    if before_message and b"\n" not in gap.lstrip():
+        return
+    for start, end in reversed(comments):
+        gap = gap[:start] + b"\n" * gap.count(b"\n", start, end) + gap[end:]
+    bare = _WRAPPING.sub(
+        lambda tag: b"?" * (b"EventDateTime" in tag[0]) + b"\n" * tag[0].count(b"\n"), gap
+    ).split(b"\n")
+    lines = gap.split(b"\n")
+    rows = [row for row, text in enumerate(bare) if text.strip()]
+    if before_message and rows:
+        last = lines[rows[-1]]
+        if rows[-1] == len(lines) - 1 or last.rstrip().endswith((b"?>", b"\xef\xbb\xbf", b" -")):
+            rows.pop()
+    yield from ((line + row, lines[row].rstrip(b"\r")) for row in rows)
