@@ -394,6 +394,29 @@ class HttpSettings(Section):
     """Where the daemon serves `/metrics`, `/-/healthy` and `/-/ready`."""
     answers_listen: Address | None = None
     """Where it serves the answer page. By default, with the metrics."""
+    console_listen: Address | None = None
+    """Where it serves the console. By default, with the metrics."""
+
+
+class OidcSettings(Section):
+    issuer: Annotated[str, Field(pattern=r"^(https://|http://(127\.0\.0\.1|localhost)[:/])\S+$")]
+    client_id: str
+    client_secret_file: SettingPath | None = None
+    """Or set STREAMAUDIT_OIDC_SECRET."""
+    subject_claim: str = "sub"
+    """The claim that must equal an account's `--oidc-subject`."""
+
+
+class ConsoleSettings(Section):
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/]+/?$")] | None = None
+    """Where browsers reach the console, if that is through a proxy."""
+    session: Duration = timedelta(hours=8)
+    """The longest that a log-in lasts."""
+    idle: Duration = timedelta(minutes=30)
+    """It also ends after so long without use."""
+    notification_days: Annotated[Count, Field(le=3660)] = 60
+    """From a violation's discovery to the deadline for notification."""
+    oidc: OidcSettings | None = None
 
 
 class Config(Section):
@@ -408,6 +431,7 @@ class Config(Section):
     channels: tuple[Channel, ...] = Field((), max_length=20)
     privacy: PrivacySettings = PrivacySettings()
     retention: RetentionSettings = RetentionSettings()
+    console: ConsoleSettings = ConsoleSettings()
     kafka: KafkaSettings = KafkaSettings()
     http: HttpSettings = HttpSettings()
 

@@ -27,6 +27,14 @@ class RecordError(Exception):
         self.detail = detail
 
 
+class RefusedError(Exception):
+    """Something that a person asked of the console is not done. `status` is as in HTTP."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def exit_status(error: Exception) -> int:
     return 2 if isinstance(error, ConfigError) else 1
 

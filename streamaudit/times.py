@@ -36,6 +36,7 @@ _SPELLINGS = [
     )
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:[0-5]\d)", re.ASCII)
+_SERIAL = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?", re.ASCII)  # a spreadsheet's days, 1982 to 2064
 _SINCE_EPOCH = re.compile(r"(?P<seconds>\d{9,10})(?:\.(?P<fraction>\d+))?|(?P<millis>\d{13})", re.A)
 
 
@@ -61,6 +62,9 @@ def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> datet
         if since["millis"]:
             return from_micros(int(since["millis"]) * 1000)
         return from_micros(int(since["seconds"]) * 10**6 + _micros(since["fraction"]))
+    if _SERIAL.fullmatch(text):
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return (datetime(1899, 12, 30, tzinfo=zone) + timedelta(seconds=seconds)).astimezone(UTC)
     for spelling in _SPELLINGS:
         if match := spelling.fullmatch(text):
             parts = {name: part for name, part in match.groupdict().items() if part}

@@ -1,6 +1,7 @@
 """Reads a TOML file into a model, and names each mistake by its key."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,3 +82,14 @@ def _known_keys_hint(location: tuple[int | str, ...], model: type[Section]) -> s
 def suggestion(word: str, known: list[str]) -> str:
     nearest = difflib.get_close_matches(word, known, n=1, cutoff=0.5)
     return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def read_secret(key: str, path: Path | None, variable: str, *, required: bool = False) -> str:
+    """From the environment, or else from the file that the setting `key` names."""
+    try:
+        secret = os.environ.get(variable) or (path and path.read_text("utf-8-sig").rstrip("\r\n"))
+    except (OSError, UnicodeDecodeError) as error:
+        raise ConfigError(f"{key}: {path}: {getattr(error, 'strerror', 'not UTF-8')}") from None
+    if required and not secret:
+        raise ConfigError(f"{key}: give a file that holds the secret, or set {variable}")
+    return secret or ""

@@ -20,7 +20,7 @@ def number(text):
 
 
 def skipped(label):
-    outcomes = (SAMPLES / label["file"]).read_text().count('"resourceType": "OperationOutcome"')
+    outcomes = (SAMPLES / label["file"]).read_text().count('"OperationOutcome"')
     outcomes *= "Bundle" in label["file"]  # elsewhere one is contained in an event
     return outcomes + sum(not record["patients"] for record in label["events"])
 

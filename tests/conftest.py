@@ -6,8 +6,9 @@ import pytest
 from broker import local_broker, missing_program
 from hypothesis import settings
 
-pytest.register_assert_rewrite("support", "live", "trial", "recomputation")
+pytest.register_assert_rewrite("support", "desk", "live", "trial", "recomputation")
 
+from desk import Desk, fill  # noqa: E402
 from live import Live  # noqa: E402
 from support import Site, require  # noqa: E402
 
@@ -23,6 +24,13 @@ def site(tmp_path):
 @pytest.fixture
 def other_site(tmp_path):
     return Site(tmp_path / "other")
+
+
+@pytest.fixture
+def desk(site):
+    fill(site)
+    with Desk(site) as running:
+        yield running
 
 
 @pytest.fixture

@@ -33,7 +33,9 @@ def test_the_demo_adds_up_and_can_be_run_again(tmp_path):
         found == sum(json.loads(line)["verdict"] == "violation" for line in drawn) > uniform_found
     )
     assert planted == len((tmp_path / "violations.csv").read_text().splitlines()) - 1
-    assert cli("demo", "--out", tmp_path, "--days", 8).stdout == first
+    assert (
+        cli("demo", "--out", tmp_path, "--days", 8).stdout[:-17] == first[:-17]
+    )  # but for the password
 
 
 def test_the_demo_leaves_other_folders_alone(site):

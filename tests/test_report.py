@@ -31,7 +31,7 @@ def test_the_report_is_one_file_that_says_what_is_unknown(audited):
     out = audited.folder / "report.html"
     assert "simulated" in cli("report", "--state", audited.state, "--out", out).stdout
     text, charts = page_of(out)
-    assert len(charts) == 4
+    assert len(charts) == 5
     assert "2026-03-02 to 2026-03-11" in text
     for phrase in (
         "simulated",

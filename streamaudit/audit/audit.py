@@ -1,13 +1,12 @@
 """An audit in progress: a configuration, and the state that it adds to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from streamaudit.audit.calendar import Calendar
+from streamaudit.audit.casebook import Casebook, Clock, wall_clock
 from streamaudit.audit.classifiers import Classifiers
 from streamaudit.audit.crosswalk import Crosswalk
 from streamaudit.audit.engine import Engine
@@ -18,27 +17,17 @@ from streamaudit.mechanisms.experts import ExpertGrid
 from streamaudit.store import tables
 from streamaudit.store.key import Key
 from streamaudit.store.ledger import Ledger
-from streamaudit.store.state import SCRATCH, State, own_state
-
-Clock = Callable[[], datetime]
-
-
-def wall_clock() -> datetime:
-    return datetime.now(UTC)
+from streamaudit.store.state import SCRATCH, own_state
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Casebook):
     config: Config
-    calendar: Calendar
     classifiers: Classifiers
-    state: State
-    key: Key
     engine: Engine
-    clock: Clock
 
-    @property
-    def crosswalk(self) -> Crosswalk:
+    def crosswalk(self, ledger: Ledger) -> Crosswalk:
+        """As its file stands now."""
         return self.classifiers.current().directory.crosswalk
 
     def reading(self) -> Reading:
@@ -60,12 +49,7 @@ def open_audit(
         with state.write() as ledger:
             _keep_calendar(ledger, calendar)
         engine = Engine("UTC", state.scratch / "audit")
-        yield Audit(config, calendar, classifiers, state, key, engine, clock)
-
-
-def stored_calendar(ledger: Ledger) -> Calendar:
-    stored = ledger.fact("calendar") or {"seconds": 86_400, "timezone": "UTC"}
-    return Calendar(timedelta(seconds=stored["seconds"]), ZoneInfo(stored["timezone"]))
+        yield Audit(calendar, state, key, clock, config, classifiers, engine)
 
 
 def _keep_calendar(ledger: Ledger, calendar: Calendar) -> None:

@@ -183,7 +183,14 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
             for t in config.types
         ],
     )
-    ledger.add(tables.inspections, [vars(i) | {"cycle": cycle.number} for i in close.inspections])
+    mandatory = {t.name: t.minimum == "all" for t in config.types}
+    ledger.add(
+        tables.inspections,
+        [
+            vars(i) | {"cycle": cycle.number, "mandatory": mandatory[i.type]}
+            for i in close.inspections
+        ],
+    )
     record_survey(audit, ledger, cycle, close.survey)
     match_closed_cycle(audit, ledger, cycle)
     ledger.set_fact("mechanism", close.mechanism)

@@ -34,3 +34,8 @@ def config_of(ledger: Ledger, seq: int) -> Config:
     stored = tables.configurations.c
     settings = ledger.select(sa.select(stored.settings).where(stored.seq == seq))
     return Config.model_validate(settings.scalar_one())
+
+
+def latest_config(ledger: Ledger) -> Config | None:
+    seq = ledger.last_seq(tables.configurations)
+    return config_of(ledger, seq) if seq else None

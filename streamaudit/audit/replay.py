@@ -24,7 +24,7 @@ from streamaudit.audit.intake import Intake, Outcomes
 from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
 from streamaudit.audit.retention import apply_retention
-from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, findings, record_verdicts, take_verdicts
+from streamaudit.audit.verdicts import Received, findings, record_verdicts, take_verdicts
 from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import Batch, Reject
 from streamaudit.formats.messages import Messages
@@ -72,6 +72,8 @@ class Replay:
     until: datetime | None = None
     accept_late: bool = False
     publish: bool = False
+    leave_last_pending: bool = False
+    """Simulate no verdicts on the last cycle."""
     on_progress: Callable[[str, int, int], object] = lambda stage, done, total: None
     on_rejects: Callable[[Sequence[Reject]], object] = lambda rejects: None
 
@@ -129,15 +131,23 @@ class Replay:
             return max(intake.cycles, default=None)
 
     def _close(self, audit: Audit, cycles: list[Cycle], summary: Summary) -> None:
-        with audit.state.write() as ledger:
-            summary.verdicts, waiting = take_verdicts(audit, ledger, self.verdicts.accepted, "file")
         # A verdict may be on an inspection that this replay has yet to draw.
-        early = defaultdict(list)
-        for record, verdict in waiting:
-            early[verdict.inspection].append((record, verdict))
+        waiting: dict[str, list[Received]] = defaultdict(list)
+        for record, verdict in self.verdicts.accepted:
+            waiting[verdict.inspection].append((record, verdict))
+        wrong = [*self.verdicts.rejects]
+
+        def take_due(ledger: Ledger, ids: Iterable[str]) -> None:
+            due = [received for name in ids for received in waiting.pop(name, [])]
+            stored, rejects = take_verdicts(audit, ledger, due, "file")
+            summary.verdicts += stored
+            wrong.extend(rejects)
+
         known = self._known_cases(audit)
         answers = ReplayedAnswers(audit, self.answers)
         with audit.state.write() as ledger:
+            drawn = ledger.existing(tables.inspections.c.id, [*waiting])
+            take_due(ledger, [name for name in waiting if name in drawn])
             answers.take_open(ledger)
         for done, cycle in enumerate(cycles, 1):
             close = prepare_close(audit, cycle)
@@ -147,11 +157,11 @@ class Replay:
                 with audit.state.write() as ledger:
                     ledger.advance("closed_until", cycle.end)
                 continue
-            due = [verdict for i in close.inspections for _, verdict in early.pop(i.id, [])]
             with audit.state.write() as ledger:
                 record_close(audit, ledger, close, publish=self.publish)
-                summary.verdicts += record_verdicts(audit, ledger, due, "file")
-                if self.known_violations is not None:
+                take_due(ledger, [inspection.id for inspection in close.inspections])
+                is_left = self.leave_last_pending and done == len(cycles) > 1
+                if self.known_violations is not None and not is_left:
                     simulated = self._simulate(audit, close, known)
                     summary.verdicts += record_verdicts(audit, ledger, simulated, "simulation")
                 answers.take(ledger, [question.token for question in close.survey.questions])
@@ -163,15 +173,13 @@ class Replay:
             summary.directory_warnings += close.warnings
 
         with audit.state.write() as ledger:
+            take_due(ledger, [*waiting])
             refused = answers.finish(ledger)
         summary.answers = answers.counted
         summary.rejected += len(refused)
         self.on_rejects(refused)
 
-        unknown = [
-            record.reject(UNKNOWN_INSPECTION) for rest in early.values() for record, _ in rest
-        ]
-        self._reject(audit, "verdict", [*self.verdicts.rejects, *unknown], summary)
+        self._reject(audit, "verdict", wrong, summary)
         if self.known_violations is not None:
             self._reject(audit, "known_violation", self.known_violations.rejects, summary)
 
@@ -180,7 +188,9 @@ class Replay:
             [case for _, case in self.known_violations.accepted] if self.known_violations else []
         )
         users, patients = (
-            audit.crosswalk.column(kind, pa.array([getattr(c, kind) for c in cases], pa.string()))
+            audit.classifiers.current().directory.crosswalk.column(
+                kind, pa.array([getattr(c, kind) for c in cases], pa.string())
+            )
             for kind in ("user", "patient")
         )
         cycles = [audit.calendar.cycle_at(case.time).number for case in cases]

@@ -67,7 +67,7 @@ def _expired_files(audit: Audit, ledger: Ledger, until: datetime) -> dict[int, s
     held = set()
     for cycle, group in groupby(old, lambda segment: segment.cycle):
         own = list(group)
-        if any(_holds(audit, hold, own) for hold in audit.config.retention.holds):
+        if any(_holds(audit, ledger, hold, own) for hold in audit.config.retention.holds):
             held.add(cycle)
         else:
             expired |= {segment.seq: segment.name for segment in own}
@@ -87,7 +87,9 @@ def _expired_files(audit: Audit, ledger: Ledger, until: datetime) -> dict[int, s
     }
 
 
-def _holds(audit: Audit, hold: Hold, segments: list[sa.Row[*tuple[Any, ...]]]) -> bool:
+def _holds(
+    audit: Audit, ledger: Ledger, hold: Hold, segments: list[sa.Row[*tuple[Any, ...]]]
+) -> bool:
     def day(instant: datetime) -> date:
         return instant.astimezone(audit.calendar.zone).date()
 
@@ -95,7 +97,7 @@ def _holds(audit: Audit, hold: Hold, segments: list[sa.Row[*tuple[Any, ...]]]) -
     names = [s.name for s in segments if since <= day(s.last_time) and day(s.first_time) <= until]
     identity = Identity(audit.config.identity)
     people = [
-        pc.field(kind).isin(audit.crosswalk.all_ids(kind, identity.of(person) or person))
+        pc.field(kind).isin(audit.crosswalk(ledger).all_ids(kind, identity.of(person) or person))
         for kind in _PEOPLE.names
         if (person := getattr(hold, kind)) is not None
     ]

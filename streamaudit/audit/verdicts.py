@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from streamaudit.audit.audit import Audit
+from streamaudit.audit.casebook import Casebook
 from streamaudit.errors import RecordError
-from streamaudit.formats.batch import Record
+from streamaudit.formats.batch import Record, Reject
 from streamaudit.model import Verdict
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
@@ -20,6 +20,7 @@ Origin = Literal["live", "file", "simulation"]
 Received = tuple[Record, Verdict]
 
 UNKNOWN_INSPECTION = RecordError("unknown_inspection", "this state drew no such inspection")
+OWN_CASE = RecordError("own_case", "the auditor is the case's user or patient")
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,14 @@ class Findings:
 
 
 def record_verdicts(
-    audit: Audit, ledger: Ledger, verdicts: Sequence[Verdict], origin: Origin
+    book: Casebook, ledger: Ledger, verdicts: Sequence[Verdict], origin: Origin
 ) -> int:
     """Add verdicts on inspections that exist, and count those that were not there already."""
-    now = audit.clock()
+    now = book.clock()
     rows = [
         vars(verdict)
         | {
-            "digest": audit.key.digest(
+            "digest": book.key.digest(
                 "verdict", *(vars(verdict) | {"time": to_micros(verdict.time)}).values()
             ),
             "simulated": origin == "simulation",
@@ -55,27 +56,38 @@ def record_verdicts(
 
 
 def take_verdicts(
-    audit: Audit, ledger: Ledger, received: Sequence[Received], origin: Origin
-) -> tuple[int, list[Received]]:
-    """Count the verdicts that are newly recorded, and return those on unknown inspections."""
-    known = ledger.existing(tables.inspections.c.id, [v.inspection for _, v in received])
-    verdicts = [verdict for _, verdict in received if verdict.inspection in known]
-    unknown = [(record, verdict) for record, verdict in received if verdict.inspection not in known]
-    return record_verdicts(audit, ledger, verdicts, origin), unknown
+    book: Casebook, ledger: Ledger, received: Sequence[Received], origin: Origin
+) -> tuple[int, list[Reject]]:
+    """The one way in, from Kafka, files and the console. Count the new, and reject the wrong."""
+    ids, parties = [verdict.inspection for _, verdict in received], {}
+    for table in (tables.inspections, tables.opened_cases):
+        for case in ledger.matching(sa.select(table.c.id, table.c.user, table.c.patient), ids):
+            parties[case.id] = case.user, case.patient
+    verdicts, rejects = [], []
+    for record, verdict in received:
+        if verdict.inspection not in parties:
+            rejects.append(record.reject(UNKNOWN_INSPECTION))
+        elif verdict.auditor.casefold() in map(str.casefold, parties[verdict.inspection]):
+            rejects.append(record.reject(OWN_CASE))
+        else:
+            verdicts.append(verdict)
+    return record_verdicts(book, ledger, verdicts, origin), rejects
 
 
-def standing_verdict(known_at: datetime | None = None) -> sa.ScalarSelect[Any]:
-    """A column for queries on `inspections`: the verdict with the latest time, or NULL.
+def standing_verdict(
+    known_at: datetime | None = None, of: sa.ColumnElement[Any] = tables.inspections.c.id
+) -> sa.ScalarSelect[Any]:
+    """A column for queries on `inspections`, or `of` another id: the latest verdict, or NULL.
 
     At equal times the graver one stands, so that the order of arrival never matters.
     """
     verdicts = tables.verdicts.c
     gravity = sa.case({"violation": 2, "inconclusive": 1}, value=verdicts.verdict, else_=0)
-    query = sa.select(verdicts.verdict).where(verdicts.inspection == tables.inspections.c.id)
+    query = sa.select(verdicts.verdict).where(verdicts.inspection == of)
     if known_at:
         query = query.where(sa.or_(verdicts.held_until.is_(None), verdicts.held_until < known_at))
     query = query.order_by(verdicts.time.desc(), gravity.desc()).limit(1)
-    return query.correlate(tables.inspections).scalar_subquery()
+    return query.correlate_except(tables.verdicts).scalar_subquery()
 
 
 def findings(

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from streamaudit.audit.audit import stored_calendar
 from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.cases import CASE_SCHEMA, count_types
 from streamaudit.audit.draw import draw, inspection_id
 from streamaudit.audit.engine import Engine

@@ -6,7 +6,18 @@ from typing import Any
 
 import click
 
-from streamaudit.cli import configure, demo, evidence, export, replay, report, run, simulate, submit
+from streamaudit.cli import (
+    configure,
+    console,
+    demo,
+    evidence,
+    export,
+    replay,
+    report,
+    run,
+    simulate,
+    submit,
+)
 from streamaudit.errors import describe, exit_status
 
 
@@ -30,10 +41,13 @@ class _Commands(click.Group):
         configure.check_config,
         replay.replay,
         run.run,
+        console.console,
+        console.account,
         report.report,
         simulate.simulate,
         evidence.verify,
         evidence.backup,
+        evidence.pack,
         submit.submit,
         submit.relay,
         export.export,

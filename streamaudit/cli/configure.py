@@ -33,7 +33,7 @@ def init(config_path: Path) -> None:
 @options.config
 def check_config(config_path: Path) -> None:
     """Check a configuration, its directory tables and its rules."""
-    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.cases import Classifier
     from streamaudit.config import load_config
     from streamaudit.formats.messages import Reading

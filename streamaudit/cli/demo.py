@@ -1,6 +1,7 @@
 """`demo`."""
 
 import hashlib
+import secrets
 import shlex
 import shutil
 import sys
@@ -37,7 +38,8 @@ _MARKER = ".streamaudit-demo"
 )
 def demo(out: Path, days: int, seed: int) -> None:
     """Audit a synthetic hospital from start to finish."""
-    from streamaudit.audit.audit import open_audit, wall_clock
+    from streamaudit.audit.audit import open_audit
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.replay import Replay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
@@ -46,6 +48,7 @@ def demo(out: Path, days: int, seed: int) -> None:
     from streamaudit.model import KnownViolation
     from streamaudit.reports.assessment import assess
     from streamaudit.reports.pages import write_report
+    from streamaudit.review.accounts import Account, add_account
     from streamaudit.simulation.comparison import compare_with_uniform
     from streamaudit.simulation.files import write_hospital
     from streamaudit.simulation.hospital import Hospital
@@ -61,11 +64,14 @@ def demo(out: Path, days: int, seed: int) -> None:
         known = read_messages(files.violations, KnownViolation, reading)
         key = Key(hashlib.sha256(f"demo {seed}".encode()).digest())  # so that a run can be repeated
         with open_audit(config, out / "state", key) as audit:
-            replay = Replay(known_violations=known, on_progress=terminal.progress)
+            replay = Replay(
+                known_violations=known, leave_last_pending=True, on_progress=terminal.progress
+            )
             summary = replay.run(
                 audit, read_all(terminal.open_events(files.events, reading), reading)
             )
             comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
+            add_account(audit, Account("demo", "officer"), password := secrets.token_hex(8))
             with audit.state.read() as ledger:
                 write_report(assess(ledger), out / "report.html")
 
@@ -78,8 +84,9 @@ def demo(out: Path, days: int, seed: int) -> None:
         f"\nFor the same cost, streamaudit found {comparison.found.total():,} violations and a "
         f"uniform sample found {comparison.uniform_found.total():,}.\n"
         f"Open {out / 'report.html'} for the report. The input files are beside it.\n"
-        f"To see what was drawn:\n\n"
-        f"  {_command()} export inspections --state {shlex.quote(str(out / 'state'))} --format csv"
+        f"The last day's inspections are left for you. To review them in the console:\n\n"
+        f"  {_command()} console --state {shlex.quote(str(out / 'state'))}\n\n"
+        f"Then open http://127.0.0.1:8080/ and log in as demo, with the password {password}"
     )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run_dry(paths: Sequence[Path], config_path: Path, as_json: bool) -> None:
     from pydantic_core import to_json
 
-    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.reconcile import reconcile
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config

@@ -1,5 +1,6 @@
-"""`verify` and `backup`."""
+"""`verify`, `backup` and `pack`."""
 
+import io
 import re
 import sys
 from pathlib import Path
@@ -84,3 +85,26 @@ def backup(folder: Path, out: Path) -> None:
     with open_state(folder) as state:
         seq, head = back_up(state, out)
     click.echo(f"Copied {seq:,} rows and their files to {out}.\nHead: {head}")
+
+
+@click.command()
+@options.state
+@options.out("evidence.zip")
+@options.period
+def pack(folder: Path, out: Path, since: str | None, until: str | None) -> None:
+    """Write a period's evidence as a zip of plain files."""
+    from streamaudit.audit.casebook import stored_calendar
+    from streamaudit.reports.pack import write_pack
+    from streamaudit.store import disk
+    from streamaudit.store.state import open_state
+
+    with open_state(folder) as state, state.read() as ledger:
+        zone, output = stored_calendar(ledger).zone, io.BytesIO()
+        write_pack(
+            ledger,
+            options.time("--since", since, zone),
+            options.time("--until", until, zone),
+            output,
+        )
+    disk.write_file(out, output.getvalue())
+    click.echo(f"Wrote {out}. It names users and patients.")

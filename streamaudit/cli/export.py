@@ -24,6 +24,12 @@ from streamaudit.cli import options
             "cuts",
             "gaps",
             "configurations",
+            "opened-cases",
+            "assignments",
+            "follow-ups",
+            "sign-offs",
+            "looks",
+            "account-changes",
         ]
     ),
 )
@@ -65,7 +71,7 @@ def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | 
         elif what == "questions":
             rows = export.questions(ledger, state.archive)
         else:
-            rows = getattr(export, what.replace("-", "_"))(ledger)
+            rows = export.rows(ledger, what)
         if form == "jsonl":
             write_json_lines(rows, sys.stdout.buffer)
         else:
@@ -77,18 +83,10 @@ def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
-@click.option(
-    "--config",
-    "config_path",
-    type=options.PATH,
-    metavar="FILE",
-    envvar="STREAMAUDIT_CONFIG",
-    show_envvar=True,
-    help="A configuration, for its time zone and input settings.",
-)
+@options.optional_config("It gives the time zone and the input settings.")
 def convert(paths: tuple[Path, ...], config_path: Path | None) -> None:
     """Write any supported input as event JSON Lines."""
-    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.batch import to_messages

@@ -45,6 +45,28 @@ key_file = click.option(
 )
 
 
+def optional_config(meaning: str) -> Callable[..., Any]:
+    return click.option(
+        "--config",
+        "config_path",
+        type=PATH,
+        metavar="FILE",
+        envvar="STREAMAUDIT_CONFIG",
+        show_envvar=True,
+        help=f"A configuration. {meaning}",
+    )
+
+
+def period(command: Callable[..., Any]) -> Callable[..., Any]:
+    since = click.option(
+        "--since", metavar="TIME", help="Start with the cycle that holds this time."
+    )
+    until = click.option(
+        "--until", metavar="TIME", help="End with the last cycle that ends by this time."
+    )
+    return since(until(command))
+
+
 def out(default: str) -> Callable[..., Any]:
     return click.option(
         "--out",

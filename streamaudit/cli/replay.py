@@ -61,8 +61,9 @@ def replay(
     as_json: bool,
 ) -> None:
     """Audit historical logs, adding to the state."""
-    from streamaudit.audit.audit import open_audit, wall_clock
+    from streamaudit.audit.audit import open_audit
     from streamaudit.audit.calendar import Calendar
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.replay import Replay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config

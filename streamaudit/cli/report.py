@@ -10,14 +10,13 @@ from streamaudit.cli import options
 @click.command()
 @options.state
 @options.out("report.html")
-@click.option("--since", metavar="TIME", help="Start with the cycle that holds this time.")
-@click.option("--until", metavar="TIME", help="End with the last cycle that ends by this time.")
+@options.period
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON instead.")
 def report(folder: Path, out: Path, since: str | None, until: str | None, as_json: bool) -> None:
     """Write what was found, missed and lost as one HTML file."""
     from pydantic_core import to_json
 
-    from streamaudit.audit.audit import stored_calendar
+    from streamaudit.audit.casebook import stored_calendar
     from streamaudit.reports.assessment import as_data, assess
     from streamaudit.store.state import open_state
 

@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -54,17 +53,13 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda number, _: early.append(number))
 
-    from prometheus_client import CollectorRegistry, ProcessCollector
-
-    from streamaudit.audit.audit import open_audit, wall_clock
+    from streamaudit.audit.audit import open_audit
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.config import load_config
     from streamaudit.store.key import Key
     from streamaudit.stream.clock import GuardedClock
     from streamaudit.stream.daemon import Status, run_daemon
-    from streamaudit.web.answers import answer_routes
-    from streamaudit.web.metrics import AuditCollector
-    from streamaudit.web.monitoring import monitoring_routes
-    from streamaudit.web.server import create_app, serve
+    from streamaudit.web.daemon import serve_daemon
 
     status = Status(GuardedClock(wall_clock))
     for number in _STOP_SIGNALS:
@@ -77,19 +72,5 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
     ) as audit:
         with audit.state.write() as ledger:
             status.clock.remember(ledger, trust=trust_clock)
-        registry = CollectorRegistry()
-        registry.register(AuditCollector(audit, status))
-        ProcessCollector(registry=registry)
-        http, routes = config.http, [monitoring_routes(registry, status.is_ready)]
-        with ExitStack() as servers:
-            if http.answers_listen:
-                app = create_app(answer_routes(audit))
-                address = servers.enter_context(
-                    serve(app, http.answers_listen, "http.answers_listen")
-                )
-                log.info("serving the answer page", extra={"url": f"http://{address}/answer"})
-            elif config.channels:
-                routes.append(answer_routes(audit))
-            address = servers.enter_context(serve(create_app(*routes), http.listen, "http.listen"))
-            log.info("serving metrics", extra={"url": f"http://{address}/metrics"})
+        with serve_daemon(audit, status):
             run_daemon(audit, status)

@@ -19,7 +19,7 @@ def submit(kind: str, path: Path, config_path: Path) -> None:
     """Send a file's records, such as corrected rejects, to the daemon's topic."""
     from pydantic_core import to_json
 
-    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.batch import to_messages
@@ -59,7 +59,7 @@ def submit(kind: str, path: Path, config_path: Path) -> None:
 @click.option("--print", "to_output", is_flag=True, help="Write the noisy answers, and send none.")
 def relay(path: Path, config_path: Path, to_output: bool) -> None:
     """Randomize true answers, for a source that cannot, and send them to the answers topic."""
-    from streamaudit.audit.audit import wall_clock
+    from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.relay import Relay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config

@@ -199,8 +199,8 @@ def _document_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
 def _records(opened: Opened, reading: Reading) -> Iterator[tuple[Record | Reject, Reading]]:
     for table in opened.tables:
         for block, dated in dated_blocks(table, {"time"} & {*table.header.names}, reading):
-            records = [*block.rejects, *block.records(range(len(block)))]
-            yield from ((record, dated) for record in records)
+            yield from ((reject, dated) for reject in block.rejects)
+            yield from ((record, dated) for record in block.records(range(len(block))))
     if (text := opened.text) is None:
         return
     if opened.shape == "xml":

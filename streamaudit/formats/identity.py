@@ -87,3 +87,12 @@ def _from_hl7(text: str) -> tuple[str, str] | None:
 def _issuer(text: str) -> str:
     oid = _OID.fullmatch(text)
     return f"urn:oid:{oid[1]}" if oid else text
+
+
+def same_person(one: str, other: str | None) -> bool:
+    """Whether two ids may be one person's: their numbers agree, whatever the issuer or case."""
+    return other is not None and _number(one) == _number(other)
+
+
+def _number(text: str) -> str:
+    return text.rpartition("|")[2].rpartition("/")[2].casefold()

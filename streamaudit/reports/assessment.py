@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.configurations import config_of
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.results import (
@@ -54,6 +54,14 @@ class Assessment:
     over_budget: int
     mechanism: str
     last_plan: dict[str, PlannedType]
+
+    def found_by_as_many_again(self) -> float | None:
+        """In a cycle like the last, if the further inspections went where they are worth most."""
+        left, found = sum(plan.quota for plan in self.last_plan.values()), 0.0
+        for plan in sorted(self.last_plan.values(), key=lambda plan: -plan.reason.worth):
+            more = min(left, max(plan.cases - plan.quota, 0))
+            left, found = left - more, found + more * plan.reason.rate
+        return found if self.total.decided else None
 
 
 def assess(

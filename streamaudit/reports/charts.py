@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import wraps
 from itertools import pairwise
+from threading import Lock
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
@@ -19,6 +20,7 @@ from streamaudit.mechanisms.intervals import Estimate, estimate_together
 from streamaudit.mechanisms.loss import Counts, Floats
 from streamaudit.mechanisms.regret import bound
 from streamaudit.reports.assessment import Assessment
+from streamaudit.reports.oversight import Workload
 from streamaudit.simulation.bandits import EPSILONS, Experiments
 from streamaudit.simulation.contest import Result
 
@@ -48,12 +50,13 @@ _WIDTH_INCHES = 9.5
 _MOST_BARS = 130
 _RATE_PERIODS = 8
 _MOST_PANELS = 12
+_drawing = Lock()  # matplotlib's style is global
 
 
 def _svg(draw: Callable[P, Figure]) -> Callable[P, bytes]:
     @wraps(draw)
     def chart(*args: P.args, **kwargs: P.kwargs) -> bytes:
-        with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
             output = io.BytesIO()
             draw(*args, **kwargs).savefig(output, format="svg", metadata=_NO_METADATA)
@@ -105,6 +108,70 @@ def regret(assessment: Assessment, by_cycle: list[Estimate]) -> Figure:
     axes.set(ylabel="regret so far, in money", ylim=(1.1 * low, 1.1 * high))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     _date_axis(axes)
+    return figure
+
+
+@_svg
+def running(assessment: Assessment, workload: Workload) -> Figure:
+    edges = _edges(len(assessment.history), _MOST_BARS)
+    times, (figure, panels) = _times(assessment, edges), _panels(3, height=2.2)
+
+    def means(values: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(values, edges[:-1]) / np.diff(edges))
+
+    titles = ("events per cycle", "still pending, by cycle", "spent, under the budget's line")
+    for axes, title, values in zip(
+        panels, titles, (workload.events, workload.pending, workload.spent), strict=True
+    ):
+        axes.stairs(means(values), times, fill=True, color=_COLOURS[4])
+        axes.set(title=title, ylim=(0, max(values.max(), 1) * 1.1))
+        axes.yaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        _date_axis(axes, most_ticks=4)
+    budgets = means(assessment.history.budgets)
+    panels[2].stairs(budgets, times, baseline=None, color="#333c47")
+    panels[2].set_ylim(0, max(budgets.max(), workload.spent.max(), 1) * 1.1)
+    return figure
+
+
+@_svg
+def missed(assessment: Assessment) -> Figure:
+    rows = {
+        n: (t.found, t.missed)
+        for n, t in assessment.types.items()
+        if t.missed and not t.minimum_needed
+    }
+    figure, (axes,) = _panels(1, height=0.9 + 0.4 * len(rows))
+    places, estimates = np.arange(len(rows)), [estimate for _, estimate in rows.values()]
+    errors = np.maximum(
+        [[e.value - e.low for e in estimates], [e.high - e.value for e in estimates]], 0
+    )
+    axes.barh(
+        places - 0.2, [found for found, _ in rows.values()], 0.4, color=_COLOURS[0], label="found"
+    )
+    axes.barh(
+        places + 0.2,
+        [e.value for e in estimates],
+        0.4,
+        xerr=errors,
+        color=_COLOURS[1],
+        label="missed, estimated",
+    )
+    _by_type(axes, list(rows), "violations")
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@_svg
+def feedback(assessment: Assessment) -> Figure:
+    figure, panels = _panels(len(assessment.feedback), height=1 + 0.3 * len(assessment.types))
+    for axes, (channel, heard) in zip(panels, assessment.feedback.items(), strict=True):
+        places = np.arange(len(heard))
+        axes.barh(places, [h.asked for h in heard.values()], color=_COLOURS[4], label="asked")
+        axes.barh(places, [h.answers for h in heard.values()], color=_COLOURS[0], label="answered")
+        _by_type(axes, list(heard), "questions")
+        axes.set_title(channel)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
     return figure
 
 
@@ -183,6 +250,13 @@ def _panels(count: int, height: float, share_y: bool = False) -> tuple[Figure, l
     for unused in panels[count:]:
         unused.remove()
     return figure, panels[:count]
+
+
+def _by_type(axes: Axes, names: list[str], label: str) -> None:
+    axes.set_yticks(range(len(names)), names)
+    axes.invert_yaxis()
+    axes.grid(False)
+    axes.set_xlabel(label)
 
 
 def _stacked(assessment: Assessment, edges: Counts, table: Counts | Floats, label: str) -> Figure:

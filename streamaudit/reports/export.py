@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.questions import QUESTION_SCHEMA
 from streamaudit.audit.verdicts import findings, standing_verdict
@@ -43,8 +43,30 @@ COLUMNS = {
     "gaps": ["topic", "partition", "cause", "expected_offset", "resumed_offset", "noticed_at"],
     "configurations": ["applied_at", "settings"],
     "rejects": ["kind", *_PLACE, "reason", "detail", "record", "record_base64", "rejected_at"],
+} | {
+    table.name.replace("_", "-"): table.c.keys()[1:]
+    for table in (
+        tables.opened_cases,
+        tables.assignments,
+        tables.follow_ups,
+        tables.sign_offs,
+        tables.looks,
+        tables.account_changes,
+    )
 }
 """Each export's columns as a table."""
+
+
+def rows(ledger: Ledger, what: str) -> Iterator[Row]:
+    """Any export that needs only the ledger."""
+    own = {
+        "cycles": cycles,
+        "cuts": cuts,
+        "inspections": inspections,
+        "outside-reports": outside_reports,
+        "rejects": rejects,
+    }
+    return own[what](ledger) if what in own else _as_stored(ledger, what)
 
 
 def events(ledger: Ledger, archive: Archive, *, with_cycle: bool = False) -> Iterator[Row]:
@@ -113,11 +135,6 @@ def inspections(ledger: Ledger) -> Iterator[Row]:
         yield {**row, "cycle": start, "simulated": simulated}
 
 
-def verdicts(ledger: Ledger) -> Iterator[Row]:
-    """The whole history, also verdicts that a later one replaced."""
-    return _as_stored(ledger, tables.verdicts)
-
-
 def outside_reports(ledger: Ledger) -> Iterator[Row]:
     """`type` and `drawn` are null while no closed cycle has a case for the report."""
     calendar = stored_calendar(ledger)
@@ -143,25 +160,14 @@ def questions(ledger: Ledger, archive: Archive) -> Iterator[Row]:
         yield from map(json.loads, part["question"].to_pylist())
 
 
-def tallies(ledger: Ledger) -> Iterator[Row]:
-    """Those that are closed. An open one, read twice, would show the answers in between."""
-    calendar = stored_calendar(ledger)
-    for row in _as_stored(ledger, tables.tallies):
-        yield row | {"cycle": calendar.local(calendar.cycle(row["cycle"]).start)}
-
-
-def gaps(ledger: Ledger) -> Iterator[Row]:
-    return _as_stored(ledger, tables.gaps)
-
-
-def configurations(ledger: Ledger) -> Iterator[Row]:
-    return _as_stored(ledger, tables.configurations)
-
-
-def _as_stored(ledger: Ledger, table: sa.Table) -> Iterator[Row]:
-    query = sa.select(*(table.c[name] for name in COLUMNS[table.name])).order_by(table.c.seq)
+def _as_stored(ledger: Ledger, what: str) -> Iterator[Row]:
+    table, calendar = tables.metadata.tables[what.replace("-", "_")], stored_calendar(ledger)
+    query = sa.select(*(table.c[name] for name in COLUMNS[what])).order_by(table.c.seq)
     for row in ledger.select(query).mappings():
-        yield {name: v.isoformat() if isinstance(v, datetime) else v for name, v in row.items()}
+        plain = {name: v.isoformat() if isinstance(v, datetime) else v for name, v in row.items()}
+        yield plain | (
+            {"cycle": calendar.local(calendar.cycle(row["cycle"]).start)} if "cycle" in row else {}
+        )
 
 
 def rejected_records(ledger: Ledger, kind: str) -> Iterator[bytes]:

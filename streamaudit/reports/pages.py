@@ -9,22 +9,18 @@ import jinja2
 
 from streamaudit.config import Config
 from streamaudit.mechanisms.intervals import ENOUGH_FOUND
-from streamaudit.reports import charts
 from streamaudit.reports.assessment import Assessment
 from streamaudit.simulation.bandits import Experiments
 from streamaudit.simulation.contest import Result
 from streamaudit.simulation.world import Scenario
 
 
+def report_page(assessment: Assessment) -> str:
+    return render("report.html", assessment=assessment)
+
+
 def write_report(assessment: Assessment, path: Path) -> None:
-    _write(
-        "report.html",
-        path,
-        **vars(assessment),
-        assessment=assessment,
-        period=_period(assessment.starts[0], assessment.end),
-        enough_found=ENOUGH_FOUND,
-    )
+    path.write_text(report_page(assessment), "utf-8")
 
 
 def write_simulation(
@@ -51,14 +47,24 @@ def write_experiments(results: Experiments, runs: int, path: Path) -> None:
     _write("bandits.html", path, results=results, runs=runs)
 
 
+def environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.filters |= {"whole": _whole, "percent": _percent, "embedded": _embedded}
+    return templates
+
+
+def render(template: str, **context: object) -> str:
+    from streamaudit.reports import charts  # matplotlib is slow to load
+
+    if isinstance(assessment := context.get("assessment"), Assessment):
+        period = _period(assessment.starts[0], assessment.end)
+        context |= vars(assessment) | {"period": period, "enough_found": ENOUGH_FOUND}
+    templates = environment(jinja2.PackageLoader(__package__))
+    return templates.get_template(template).render(context, charts=charts)
+
+
 def _write(template: str, path: Path, **context: object) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {"whole": _whole, "percent": _percent, "embedded": _embedded}
-    path.write_text(environment.get_template(template).render(context, charts=charts), "utf-8")
+    path.write_text(render(template, **context), "utf-8")
 
 
 def _period(start: datetime, end: datetime) -> str:

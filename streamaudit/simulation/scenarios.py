@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from streamaudit.audit.audit import stored_calendar
+from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.results import load_history
 from streamaudit.config import DAY, Config, Count, Share
 from streamaudit.errors import ConfigError

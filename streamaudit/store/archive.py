@@ -1,13 +1,16 @@
 """Parquet files that never change once written. Only those that the ledger lists count."""
 
+import glob
 import hashlib
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -63,6 +66,27 @@ class Archive:
     def read(self, names: Sequence[str], schema: pa.Schema) -> pa.Table:
         return pa.concat_tables([schema.empty_table(), *self.parts(names, schema)])
 
+    def columns(self, name: str) -> list[str]:
+        return list(pq.read_schema(self._folder / name).names)
+
+    def find(
+        self, names: Sequence[str], schema: pa.Schema | None, wanted: Mapping[str, Sequence[str]]
+    ) -> pa.Table:
+        """The rows with one of the wanted values in each such column, and their `file`'s index."""
+        if schema and not names:
+            return schema.append(pa.field("file", pa.int64())).empty_table()
+        columns = ", ".join(f'"{name}"' for name in schema.names) if schema else "*"
+        tests = [f'"{name}" IN ({", ".join("?" * len(ids))})' for name, ids in wanted.items()]
+        query = f"""
+            SELECT {columns}, file_index::BIGINT AS file
+            FROM read_parquet(?, hive_partitioning = false) WHERE {" AND ".join(tests)}
+        """
+        paths = [glob.escape(str(self._folder / name)) for name in names]
+        with _searcher().cursor() as engine:
+            values = [value for ids in wanted.values() for value in ids]
+            found = engine.sql(query, params=[paths, *values]).to_arrow_table()
+        return found.cast(schema.append(found.field("file"))) if schema else found
+
     def names(self) -> list[str]:
         """All the files that are there, listed or not."""
         paths = (path for path in self._folder.rglob("*") if path.is_file())
@@ -100,3 +124,9 @@ class Archive:
             raise StreamauditError(
                 f"{self._folder / name}: missing or damaged; restore it from a backup"
             ) from None
+
+
+@cache
+def _searcher() -> duckdb.DuckDBPyConnection:
+    """Unlike the engine that runs users' rules, this one may read files. It spills nothing."""
+    return duckdb.connect(config={"temp_directory": "", "autoinstall_known_extensions": False})

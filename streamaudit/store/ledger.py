@@ -1,6 +1,6 @@
 """One transaction on the ledger, and the reads and writes that several parts share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -91,13 +91,15 @@ class Ledger:
     def existing(
         self, column: sa.Column[str], values: Sequence[str], *conditions: sa.ColumnElement[bool]
     ) -> set[str]:
-        found: set[str] = set()
+        return {row[0] for row in self.matching(sa.select(column).where(*conditions), values)}
+
+    def matching(
+        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[str]
+    ) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+        """The query's rows whose first column has one of the values, of which there may be many."""
         for start in range(0, len(values), _VALUES_PER_QUERY):
             some = values[start : start + _VALUES_PER_QUERY]
-            found.update(
-                self.select(sa.select(column).where(column.in_(some), *conditions)).scalars()
-            )
-        return found
+            yield from self.select(query.where(query.selected_columns[0].in_(some)))
 
     def last_seq(self, table: sa.Table) -> int:
         return self.select(sa.select(sa.func.max(table.c.seq))).scalar() or 0
@@ -111,7 +113,7 @@ class Ledger:
         return self.select(sa.select(facts.c.value).where(facts.c.name == name)).scalar()
 
     def set_fact(self, name: str, value: object) -> None:
-        self._put(tables.facts, {"name": name}, value=value)
+        self.put(tables.facts, {"name": name}, value=value)
 
     def time(self, name: str) -> datetime | None:
         """A fact that is a time."""
@@ -133,7 +135,7 @@ class Ledger:
         before = self.counters()
         for name, increment in increments.items():
             if increment:
-                self._put(tables.counters, {"name": name}, value=before.get(name, 0) + increment)
+                self.put(tables.counters, {"name": name}, value=before.get(name, 0) + increment)
 
     def offsets(self) -> Offsets:
         rows = self.select(sa.select(tables.offsets))
@@ -155,6 +157,6 @@ class Ledger:
     def clear_outbox(self, sent: Sequence[int]) -> None:
         self._connection.execute(tables.outbox.delete().where(tables.outbox.c.seq.in_(sent)))
 
-    def _put(self, table: sa.Table, key: Mapping[str, object], **values: object) -> None:
+    def put(self, table: sa.Table, key: Mapping[str, object], **values: object) -> None:
         if not self._connection.execute(table.update().filter_by(**key).values(values)).rowcount:
             self._connection.execute(table.insert().values({**key, **values}))

@@ -136,6 +136,12 @@ def _first_key(state: State, given: Key | None) -> Key | None:
         return key
 
 
+def with_key(state: State, given: Key | None) -> tuple[State, Key]:
+    """The state, able to add evidence."""
+    key = state_key(state, given)
+    return replace(state, key=key), key
+
+
 def state_key(state: State, given: Key | None) -> Key:
     if given is None and not state.key_path.exists():
         raise ConfigError(f"{state.key_path}: missing; give this state's key with --key-file")

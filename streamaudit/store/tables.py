@@ -117,8 +117,10 @@ plans = _evidence(
 inspections = _evidence(
     "inspections",
     *_required(id=sa.Text, cycle=sa.BigInteger, type=sa.Text, user=sa.Text, patient=sa.Text),
-    *_required(probability=sa.Double, event_count=sa.Integer),
+    *_required(probability=sa.Double, event_count=sa.Integer, mandatory=sa.Boolean),
     sa.UniqueConstraint("id"),
+    sa.Index("inspections_by_user", "user"),
+    sa.Index("inspections_by_patient", "patient"),
     sa.Index("inspections_by_cycle", "cycle"),
 )
 
@@ -148,6 +150,46 @@ reported_cases = _evidence(
     *_required(report=sa.Text, cycle=sa.BigInteger, type=sa.Text),
     *_optional(inspection=sa.Text),
     sa.UniqueConstraint("report"),
+)
+
+# Below, `inspection` is the id of an inspection or of a case that was opened by hand.
+
+opened_cases = _evidence(
+    "opened_cases",
+    *_required(id=sa.Text, cycle=sa.BigInteger, user=sa.Text, patient=sa.Text),
+    *_required(event_count=sa.Integer, opened_by=sa.Text, time=Instant, reason=sa.Text),
+    *_optional(type=sa.Text),
+    sa.UniqueConstraint("id"),
+)
+
+assignments = _evidence(
+    "assignments",
+    *_required(inspection=sa.Text, step=sa.Text, actor=sa.Text, time=Instant),
+    *_optional(assignee=sa.Text, note=sa.Text),
+    sa.Index("assignments_by_inspection", "inspection"),
+)
+
+follow_ups = _evidence(
+    "follow_ups",
+    *_required(inspection=sa.Text, status=sa.Text, discovered=sa.Text, actor=sa.Text, time=Instant),
+    *_optional(outcome=sa.Text),
+)
+
+sign_offs = _evidence(
+    "sign_offs",
+    *_required(start=Instant, end=Instant, officer=sa.Text, time=Instant, head=sa.Text),
+    *_required(inspections=sa.Integer, pending=sa.Integer, violations=sa.Integer),
+    *_optional(note=sa.Text),
+)
+
+looks = _evidence(
+    "looks",
+    *_required(time=Instant, viewer=sa.Text, what=sa.Text),
+    *_optional(inspection=sa.Text, user=sa.Text, patient=sa.Text),
+)
+
+account_changes = _evidence(
+    "account_changes", *_required(time=Instant, account=sa.Text, change=sa.Text)
 )
 
 
@@ -186,6 +228,28 @@ askings = sa.Table(
     *_required(subject=sa.Text, person=sa.Text, epsilon=sa.Double, cycle_start=Instant),
     sa.PrimaryKeyConstraint("subject"),
     sa.Index("askings_by_time", "cycle_start"),
+)
+
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    *_required(name=sa.Text, role=sa.Text),
+    *_optional(user_id=sa.Text, patient_id=sa.Text, oidc_subject=sa.Text, password_hash=sa.Text),
+    sa.PrimaryKeyConstraint("name"),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    *_required(digest=sa.Text, account=sa.Text, kind=sa.Text, last_used=Instant, expires=Instant),
+    sa.PrimaryKeyConstraint("digest"),
+)
+
+failed_logins = sa.Table(
+    "failed_logins",
+    metadata,
+    *_required(digest=sa.Text, attempts=sa.Integer, last=Instant),
+    sa.PrimaryKeyConstraint("digest"),
 )
 
 facts = sa.Table(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from streamaudit.audit.audit import Clock
+from streamaudit.audit.casebook import Clock
 from streamaudit.store.ledger import Ledger
 from streamaudit.times import from_micros, to_micros
 

@@ -7,7 +7,7 @@ from streamaudit.audit.audit import Audit
 from streamaudit.audit.intake import Intake
 from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
-from streamaudit.audit.verdicts import UNKNOWN_INSPECTION, take_verdicts
+from streamaudit.audit.verdicts import take_verdicts
 from streamaudit.formats.messages import Reading
 from streamaudit.model import OutsideReport, Verdict
 from streamaudit.store import tables
@@ -35,8 +35,8 @@ def commit(audit: Audit, cluster: Cluster, consumer: Consumer, reading: Reading)
         # 2. One transaction holds the records, any gaps, and the offsets that cover them.
         with audit.state.write() as ledger:
             intake.commit(ledger)
-            _, unknown = take_verdicts(audit, ledger, verdicts.accepted, "live")
-            verdicts.rejects.extend(record.reject(UNKNOWN_INSPECTION) for record, _ in unknown)
+            _, wrong = take_verdicts(audit, ledger, verdicts.accepted, "live")
+            verdicts.rejects.extend(wrong)
             reject_messages(audit, ledger, "verdict", verdicts.rejects)
             take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
             reject_messages(audit, ledger, "outside_report", reports.rejects)

@@ -1,17 +1,16 @@
 """How every client connects to Kafka: where, over TLS or not, and as whom."""
 
 import logging
-import os
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from kafka.errors import KafkaTimeoutError
 
 from streamaudit.config import KafkaSettings, TlsSettings
 from streamaudit.errors import ConfigError
+from streamaudit.toml_file import read_secret
 
 TIMEOUT_MS = 10_000
 
@@ -29,8 +28,7 @@ def client_settings(settings: KafkaSettings) -> dict[str, Any]:
         client["ssl_context"] = _tls_context(settings.tls)
     if sasl := settings.sasl:
         key, variable = "kafka.sasl.password_file", "STREAMAUDIT_KAFKA_PASSWORD"
-        if not (password := _secret(key, sasl.password_file, variable)):
-            raise ConfigError(f"{key}: give a file that holds the password, or set {variable}")
+        password = read_secret(key, sasl.password_file, variable, required=True)
         client["sasl_mechanism"] = sasl.mechanism
         client["sasl_plain_username"], client["sasl_plain_password"] = sasl.username, password
     return client
@@ -53,22 +51,13 @@ def _tls_context(tls: TlsSettings) -> ssl.SSLContext:
         try:
             # With None for a password, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(
-                tls.cert_file, tls.key_file, _secret(key, tls.key_password_file, variable)
+                tls.cert_file, tls.key_file, read_secret(key, tls.key_password_file, variable)
             )
         except OSError as error:
             raise ConfigError(
                 f"kafka.tls.cert_file: cannot use it with its key and password: {error.strerror}"
             ) from None
     return context
-
-
-def _secret(key: str, path: Path | None, variable: str) -> str:
-    if secret := os.environ.get(variable):
-        return secret
-    try:
-        return path.read_text("utf-8-sig").rstrip("\r\n") if path else ""
-    except (OSError, UnicodeDecodeError) as error:
-        raise ConfigError(f"{key}: {path}: {getattr(error, 'strerror', 'not UTF-8')}") from None
 
 
 class _Complaint(logging.Handler):

@@ -1,9 +1,8 @@
 """The answer page, and the two requests that it makes."""
 
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import ValidationError
 
@@ -11,6 +10,7 @@ from streamaudit.audit.answers import EXPIRED, FORGED, SPENT, count_answer, open
 from streamaudit.audit.audit import Audit
 from streamaudit.errors import RecordError
 from streamaudit.model import Answer, Id, Message
+from streamaudit.web.server import Body
 
 _PAGE = Path(__file__).with_name("answer_page")
 _STATUS = {FORGED: 403, SPENT: 409, EXPIRED: 410}
@@ -18,11 +18,6 @@ _STATUS = {FORGED: 403, SPENT: 409, EXPIRED: 410}
 
 class _Lookup(Message):
     token: Id
-
-
-async def _body(request: Request) -> bytes:
-    """Parsed by each route, since FastAPI's own error would echo the token and the bit."""
-    return await request.body()
 
 
 def answer_routes(audit: Audit) -> APIRouter:
@@ -41,7 +36,7 @@ def answer_routes(audit: Audit) -> APIRouter:
         return FileResponse(_PAGE / "page.css")
 
     @router.post("/question")
-    def question(body: Annotated[bytes, Depends(_body)]) -> Response:
+    def question(body: Body) -> Response:
         try:
             token = _Lookup.model_validate_json(body).token
             with audit.state.read() as ledger:
@@ -51,7 +46,7 @@ def answer_routes(audit: Audit) -> APIRouter:
         return JSONResponse({"text": tally.text})
 
     @router.post("")
-    def answer(body: Annotated[bytes, Depends(_body)]) -> Response:
+    def answer(body: Body) -> Response:
         with audit.state.write() as ledger:
             try:
                 count_answer(audit.key, ledger, Answer.model_validate_json(body), audit.clock())

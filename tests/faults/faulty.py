@@ -48,11 +48,11 @@ def die_at(moment, step, call):
 
 
 if __name__ == "__main__":
-    from streamaudit.audit import audit
+    from streamaudit.audit import casebook
     from streamaudit.cli import main
 
     if offset := os.environ.get("CLOCK_OFFSET_FILE"):
-        audit.wall_clock = lambda: (
+        casebook.wall_clock = lambda: (
             datetime.now(UTC) + timedelta(seconds=float(Path(offset).read_text()))
         )
     if fate := os.environ.get("DIE_AT"):

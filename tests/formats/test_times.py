@@ -29,6 +29,7 @@ CHICAGO = ZoneInfo("America/Chicago")
         "Sat, 14 Mar 2026 20:05:09 GMT",
         "20260314150509",
         "20260314T200509Z",
+        "46095.6285764",
         "1773518709",
         "1773518709000",
     ],
@@ -39,7 +40,7 @@ def test_spellings_of_one_instant(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "soon", "2026-02-30", "2026-03-14 25:00", "46095.6", "2026-03-14 15:05 EST", "1 Foo 2026"],
+    ["", "soon", "2026-02-30", "2026-03-14 25:00", "460.6", "2026-03-14 15:05 EST", "1 Foo 2026"],
 )
 def test_what_is_no_time(text):
     with pytest.raises(ValueError, match=r"time|month"):

@@ -11,6 +11,24 @@ SEQ = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "account_changes",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("change", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=True),
+        sa.Column("patient_id", sa.Text(), nullable=True),
+        sa.Column("oidc_subject", sa.Text(), nullable=True),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "askings",
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("person", sa.Text(), nullable=False),
@@ -19,6 +37,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("subject"),
     )
     op.create_index("askings_by_time", "askings", ["cycle_start"], unique=False)
+    op.create_table(
+        "assignments",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("inspection", sa.Text(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("assignments_by_inspection", "assignments", ["inspection"], unique=False)
     op.create_table(
         "configurations",
         sa.Column("seq", SEQ, nullable=False),
@@ -76,6 +106,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "failed_logins",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "files",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -83,6 +120,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq"),
     )
     op.create_index("files_by_name", "files", ["name"], unique=False)
+    op.create_table(
+        "follow_ups",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("inspection", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("discovered", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("seq"),
+    )
     op.create_table(
         "gaps",
         sa.Column("seq", SEQ, nullable=False),
@@ -104,16 +152,30 @@ def upgrade() -> None:
         sa.Column("patient", sa.Text(), nullable=False),
         sa.Column("probability", sa.Double(), nullable=False),
         sa.Column("event_count", sa.Integer(), nullable=False),
+        sa.Column("mandatory", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("id"),
     )
     op.create_index("inspections_by_cycle", "inspections", ["cycle"], unique=False)
+    op.create_index("inspections_by_patient", "inspections", ["patient"], unique=False)
+    op.create_index("inspections_by_user", "inspections", ["user"], unique=False)
     op.create_table(
         "journal",
         sa.Column("seq", SEQ, nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("head", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_table(
+        "looks",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("viewer", sa.Text(), nullable=False),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("inspection", sa.Text(), nullable=True),
+        sa.Column("user", sa.Text(), nullable=True),
+        sa.Column("patient", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("seq"),
     )
     op.create_table(
@@ -138,6 +200,21 @@ def upgrade() -> None:
         sa.Column("suspicious_answer", sa.Boolean(), nullable=False),
         sa.Column("expires", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("channel", "cycle", "type"),
+    )
+    op.create_table(
+        "opened_cases",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("cycle", sa.BigInteger(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("event_count", sa.Integer(), nullable=False),
+        sa.Column("opened_by", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
     )
     op.create_table(
         "outbox",
@@ -223,6 +300,29 @@ def upgrade() -> None:
     )
     op.create_index("segments_by_cycle", "segments", ["cycle"], unique=False)
     op.create_index("segments_by_home", "segments", ["home_cycle", "last_time"], unique=False)
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("last_used", sa.BigInteger(), nullable=False),
+        sa.Column("expires", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "sign_offs",
+        sa.Column("seq", SEQ, nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("end", sa.BigInteger(), nullable=False),
+        sa.Column("officer", sa.Text(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("inspections", sa.Integer(), nullable=False),
+        sa.Column("pending", sa.Integer(), nullable=False),
+        sa.Column("violations", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("seq"),
+    )
     op.create_table(
         "tallies",
         sa.Column("seq", SEQ, nullable=False),

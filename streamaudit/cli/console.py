@@ -1,0 +1,162 @@
+"""`console` and `account`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamaudit.cli import options
+from streamaudit.cli.logs import start_logging
+
+if TYPE_CHECKING:
+    from streamaudit.audit.casebook import Casebook
+
+_NAME = click.argument("name")
+
+
+@contextmanager
+def _casebook(folder: Path, key_file: Path | None) -> Iterator["Casebook"]:
+    from streamaudit.audit.casebook import Casebook, stored_calendar, wall_clock
+    from streamaudit.store.key import Key
+    from streamaudit.store.state import open_state, with_key
+
+    with open_state(folder) as keyless:
+        state, key = with_key(keyless, Key.read(key_file) if key_file else None)
+        with state.read() as ledger:
+            calendar = stored_calendar(ledger)
+        yield Casebook(calendar, state, key, wall_clock)
+
+
+@click.command()
+@options.state
+@options.key_file
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    default="127.0.0.1:8080",
+    show_default=True,
+    help="Where to serve.",
+)
+@options.optional_config("By default, the one that the state last ran under.")
+def console(folder: Path, key_file: Path | None, listen: str, config_path: Path | None) -> None:
+    """Serve the auditor's console, without Kafka."""
+    from streamaudit.audit.configurations import latest_config
+    from streamaudit.config import ConsoleSettings, IdentitySettings, load_config, split_address
+    from streamaudit.web.console import create_console
+    from streamaudit.web.server import serve
+
+    try:
+        split_address(listen)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--listen") from None
+    start_logging(as_json=not sys.stderr.isatty())
+    with _casebook(folder, key_file) as book:
+        with book.state.read() as ledger:
+            config = load_config(config_path) if config_path else latest_config(ledger)
+        settings = (
+            (config.console, config.identity) if config else (ConsoleSettings(), IdentitySettings())
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with (
+            serve(create_console(book, *settings), listen, "--listen") as address,
+            suppress(KeyboardInterrupt),
+        ):
+            click.echo(f"The console is at http://{address}/ until Ctrl-C.")
+            signal.pause()
+
+
+@click.group()
+def account() -> None:
+    """Manage who may use the console."""
+
+
+@account.command()
+@_NAME
+@click.option(
+    "--role",
+    type=click.Choice(["auditor", "officer", "read-only"]),
+    required=True,
+    help="What they may do.",
+)
+@click.option("--user-id", metavar="ID", help="Their id in the access log, if it is not NAME.")
+@click.option("--patient-id", metavar="ID", help="Their own id as a patient.")
+@click.option("--oidc-subject", metavar="TEXT", help="They use single sign-on, and no password.")
+@click.option("--no-password", is_flag=True, help="For a program that uses only a token.")
+@options.state
+@options.key_file
+def add(folder: Path, key_file: Path | None, no_password: bool, **details: Any) -> None:
+    """Add an account. The password is asked for, or read from standard input."""
+    from streamaudit.review.accounts import Account, add_account
+
+    with _casebook(folder, key_file) as book:
+        password = None if no_password or details["oidc_subject"] else _ask_password()
+        add_account(book, Account(**details), password)
+    click.echo(f"Added the account, with the role of {details['role']}.")
+
+
+@account.command()
+@_NAME
+@options.state
+@options.key_file
+def password(name: str, folder: Path, key_file: Path | None) -> None:
+    """Set a new password, and end the account's sessions."""
+    from streamaudit.review.accounts import set_password
+
+    with _casebook(folder, key_file) as book:
+        set_password(book, name, _ask_password())
+    click.echo("The password is set.")
+
+
+@account.command()
+@_NAME
+@click.option(
+    "--days",
+    type=click.IntRange(1, 3660),
+    default=365,
+    show_default=True,
+    help="How long it lasts.",
+)
+@options.state
+@options.key_file
+def token(name: str, days: int, folder: Path, key_file: Path | None) -> None:
+    """Print a new API token, which replaces the account's last one."""
+    from streamaudit.review.sessions import start_session
+
+    with _casebook(folder, key_file) as book:
+        click.echo(start_session(book, name, "api", timedelta(days)))
+
+
+@account.command()
+@_NAME
+@options.state
+@options.key_file
+def remove(name: str, folder: Path, key_file: Path | None) -> None:
+    """Remove an account, and end its sessions and token."""
+    from streamaudit.review.accounts import remove_account
+
+    with _casebook(folder, key_file) as book:
+        remove_account(book, name)
+    click.echo("Removed the account.")
+
+
+@account.command("list")
+@options.state
+def list_accounts(folder: Path) -> None:
+    """List the accounts."""
+    from streamaudit.review.accounts import find_accounts
+    from streamaudit.store.state import open_state
+
+    with open_state(folder) as state, state.read() as ledger:
+        for found in find_accounts(ledger):
+            click.echo(f"{found.name}\t{found.role}")
+
+
+def _ask_password() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")

@@ -1,0 +1,114 @@
+"""Finds stored events by user and patient, whether or not their cases were drawn."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from streamaudit.audit.crosswalk import KINDS
+from streamaudit.errors import RefusedError
+from streamaudit.formats.batch import EVENT_SCHEMA
+from streamaudit.review.queue import CASES, Case, find_cases
+from streamaudit.review.reviewer import Reviewer
+from streamaudit.store import tables
+from streamaudit.store.ledger import IS_KEPT, Ledger
+
+SHOWN_CASES = 500
+
+
+@dataclass(frozen=True)
+class Search:
+    people: dict[str, list[str]]
+    """For `user`, `patient` or both: all of that person's ids, with the main one first."""
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @classmethod
+    def of(
+        cls,
+        reviewer: Reviewer,
+        ledger: Ledger,
+        typed: dict[str, str | None],
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> "Search":
+        people = {kind: reviewer.ids(ledger, kind, text) for kind, text in typed.items() if text}
+        if not people:
+            raise RefusedError(400, "Give a patient's id, a user's id, or both.")
+        return cls(people, since, until)
+
+    @property
+    def about(self) -> dict[str, str]:
+        return {kind: ids[0] for kind, ids in self.people.items()}
+
+
+@dataclass(frozen=True)
+class Found:
+    """All the events of one user and patient that are filed under one cycle."""
+
+    cycle: int
+    user: str
+    patient: str
+    events: int
+    first: datetime
+    last: datetime
+    break_glass: bool
+    case: Case | None = None
+    is_own: bool = False
+
+
+def find_events(
+    reviewer: Reviewer,
+    ledger: Ledger,
+    search: Search,
+    cycle: int | None = None,
+    columns: list[str] = EVENT_SCHEMA.names,
+) -> pa.Table:
+    """In order of time, each with the `cycle` under which it is filed."""
+    segments = tables.segments.c
+    query = sa.select(segments.name, segments.cycle).join(
+        tables.files, tables.files.c.name == segments.name
+    )
+    within = pc.scalar(True)
+    if search.since:
+        query, within = (
+            query.where(segments.last_time >= search.since),
+            pc.field("time") >= search.since,
+        )
+    if search.until:
+        query, within = (
+            query.where(segments.first_time < search.until),
+            within & (pc.field("time") < search.until),
+        )
+    if cycle is not None:
+        query = query.where(segments.cycle == cycle)
+    filed = ledger.select(query.where(IS_KEPT)).all()
+    schema = pa.schema([EVENT_SCHEMA.field(name) for name in columns])
+    events = reviewer.book.state.archive.find([s.name for s in filed], schema, search.people)
+    cycles = pa.array([s.cycle for s in filed], pa.int64()).take(events["file"])
+    return events.drop_columns("file").append_column("cycle", cycles).filter(within).sort_by("time")
+
+
+def find_accesses(
+    reviewer: Reviewer, ledger: Ledger, search: Search
+) -> tuple[list[Found], int, int]:
+    """The latest, and how many cases and events there are in all."""
+    events = find_events(reviewer, ledger, search, columns=["time", *KINDS, "break_glass"])
+    totals = [("time", "count"), ("time", "min"), ("time", "max"), ("break_glass", "any")]
+    grouped = (
+        reviewer.book.crosswalk(ledger).apply(events).group_by(["cycle", *KINDS]).aggregate(totals)
+    )
+    about = [CASES.c[kind].in_(ids) for kind, ids in search.people.items()]
+    cases = find_cases(reviewer, ledger, *about)
+    by_key = {
+        (c.cycle, c.user, c.patient): c for c in sorted(cases, key=lambda c: bool(c.probability))
+    }
+    latest = grouped.sort_by([("time_max", "descending")])[:SHOWN_CASES].to_pylist()
+    found = [Found(*row.values()) for row in latest]
+    found = [
+        replace(f, case=by_key.get((f.cycle, f.user, f.patient)), is_own=reviewer.is_party(f))
+        for f in found
+    ]
+    return found, len(grouped), len(events)

@@ -1,0 +1,51 @@
+"""The auditor's console: server-rendered pages, and a small API."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
+
+from streamaudit.audit.casebook import Casebook
+from streamaudit.config import ConsoleSettings, IdentitySettings
+from streamaudit.errors import RefusedError
+from streamaudit.formats.identity import Identity
+from streamaudit.web.console import investigating, login, overseeing, reviewing
+from streamaudit.web.console.access import Console, NotLoggedInError
+from streamaudit.web.console.api import create_api
+from streamaudit.web.console.pages import page
+from streamaudit.web.server import create_app
+
+ROUTERS = (login.router, reviewing.router, investigating.router, overseeing.router)
+
+
+def create_console(
+    book: Casebook, settings: ConsoleSettings, identity: IdentitySettings
+) -> FastAPI:
+    app, api = create_app(*ROUTERS), create_api()
+    console = Console(book, settings, Identity(identity), login.oidc_client(settings))
+    app.state.console = api.state.console = console
+    app.mount("/api/v1", api)
+    app.mount("/static", StaticFiles(packages=[(__name__, "static")]))
+    app.add_middleware(
+        SessionMiddleware,
+        secret_key=book.key.digest("cookie"),
+        session_cookie="streamaudit",
+        max_age=None,
+        https_only=(settings.url or "").startswith("https:"),
+    )
+    for error in (NotLoggedInError, RefusedError, HTTPException, RequestValidationError):
+        app.add_exception_handler(error, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        names = sorted({str(problem["loc"][-1]).replace("_", " ") for problem in error.errors()})
+        error = RefusedError(400, f"Missing or not usable: {', '.join(names)}.")
+    elif isinstance(error, HTTPException):
+        error = RefusedError(error.status_code, error.detail)
+    if isinstance(error, RefusedError):
+        return page(request, "error.html", error.status, message=str(error))
+    return RedirectResponse("/login", 303)

@@ -1,0 +1,102 @@
+"""What every route asks first: who this is, whether their role may, and whether they meant to."""
+
+import hmac
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from fastapi import Depends, Form, Request
+from pydantic import BeforeValidator, Field
+
+from streamaudit.audit.casebook import Casebook
+from streamaudit.config import ConsoleSettings
+from streamaudit.errors import RefusedError
+from streamaudit.formats.identity import Identity
+from streamaudit.review.accounts import Role
+from streamaudit.review.reviewer import Reviewer
+from streamaudit.review.sessions import session_account
+
+
+@dataclass(frozen=True)
+class Console:
+    book: Casebook
+    settings: ConsoleSettings
+    identity: Identity
+    oidc: Any
+
+    def midnight(self, day: date, days_later: int = 0) -> datetime:
+        return datetime.combine(day + timedelta(days_later), time(), self.book.calendar.zone)
+
+    def period(
+        self, since: date | None, until: date | None
+    ) -> tuple[datetime | None, datetime | None]:
+        """Both days are included."""
+        return (self.midnight(since) if since else None, self.midnight(until, 1) if until else None)
+
+
+class NotLoggedInError(Exception):
+    pass
+
+
+def console_of(request: Request) -> Console:
+    console: Console = request.app.state.console
+    return console
+
+
+def form_token(request: Request) -> str:
+    return str(request.session.setdefault("csrf", secrets.token_urlsafe(24)))
+
+
+async def from_our_form(request: Request) -> None:
+    if request.method == "GET":
+        return
+    given, expected = (await request.form()).get("csrf"), request.session.get("csrf")
+    same_site = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
+    if not (same_site and expected and hmac.compare_digest(str(given).encode(), expected.encode())):
+        raise RefusedError(
+            403, "This form is out of date, or came from another site. Load the page again."
+        )
+
+
+def _logged_in(request: Request) -> Reviewer:
+    console, secret = console_of(request), request.session.get("secret")
+    account = secret and session_account(console.book, secret, "browser", console.settings.idle)
+    if not account:
+        raise NotLoggedInError
+    request.state.account = account
+    return Reviewer(account, console.book, console.identity)
+
+
+def _as(role: Role) -> Callable[..., Reviewer]:
+    def check(
+        reviewer: Annotated[Reviewer, Depends(_logged_in)],
+        _: Annotated[None, Depends(from_our_form)],
+    ) -> Reviewer:
+        if not reviewer.account.may(role):
+            raise RefusedError(403, f"This needs the role of {role}.")
+        return reviewer
+
+    return check
+
+
+def _tidy(text: object) -> object:
+    return (
+        (text.replace("\0", "").replace("\r\n", "\n").strip() or None)
+        if isinstance(text, str)
+        else text
+    )
+
+
+Viewer = Annotated[Reviewer, Depends(_as("read-only"))]
+Auditor = Annotated[Reviewer, Depends(_as("auditor"))]
+Officer = Annotated[Reviewer, Depends(_as("officer"))]
+Site = Annotated[Console, Depends(console_of)]
+
+_Text = Annotated[str, Field(max_length=20_000)]
+_Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(9000, 1, 1))]
+Text = Annotated[_Text, BeforeValidator(_tidy), Form()]
+OptionalText = Annotated[_Text | None, BeforeValidator(_tidy), Form()]
+Day = Annotated[_Day, Form()]
+OptionalDay = Annotated[_Day | None, Form()]

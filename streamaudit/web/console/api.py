@@ -1,0 +1,129 @@
+"""The JSON API, for case-management systems. It takes a bearer token, and never a cookie."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from streamaudit.audit.outside_reports import take_outside_reports
+from streamaudit.errors import RefusedError
+from streamaudit.formats.batch import Place
+from streamaudit.formats.messages import M, Messages, Reading
+from streamaudit.formats.records import parse
+from streamaudit.model import Decision, Inspection, Message, OutsideReport, Verdict
+from streamaudit.review.decisions import pass_on
+from streamaudit.review.queue import CASES, Status, find_cases, has_status
+from streamaudit.review.reviewer import Reviewer
+from streamaudit.review.sessions import session_account
+from streamaudit.web.console.access import Site
+from streamaudit.web.server import Body
+
+router = APIRouter()
+
+
+class Listed(Inspection):
+    verdict: Decision | None
+    """Null while it is pending."""
+
+
+class Inspections(Message):
+    inspections: list[Listed]
+    next: int | None
+    """Give it as `after` for more, also later. Null if there were none."""
+    simulated: bool
+
+
+class Receipt(Message):
+    stored: bool
+    """False if the same one was there already."""
+
+
+def _holder(
+    site: Site,
+    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> Reviewer:
+    account = session_account(site.book, given.credentials, "api") if given else None
+    if not account:
+        raise RefusedError(401, "Give a token from `streamaudit account token`, as a bearer token.")
+    return Reviewer(account, site.book, site.identity)
+
+
+def _writer(reviewer: Annotated[Reviewer, Depends(_holder)]) -> Reviewer:
+    if not reviewer.account.may("auditor"):
+        raise RefusedError(403, "This needs the role of auditor.")
+    return reviewer
+
+
+def _takes(model: type[Message]) -> dict[str, object]:
+    content = {"application/json": {"schema": model.model_json_schema()}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+@router.get("/inspections")
+def list_inspections(
+    reviewer: Annotated[Reviewer, Depends(_holder)],
+    status: Status = "all",
+    after: Annotated[int, Query(ge=0, le=2**62)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Inspections:
+    """In the order in which they were drawn."""
+    calendar, drawn = reviewer.book.calendar, CASES.c.probability.is_not(None)
+    with reviewer.book.state.read() as ledger:
+        cases = find_cases(reviewer, ledger, drawn, has_status(status), CASES.c.seq > after)
+        simulated = bool(ledger.fact("simulated"))
+    cases = sorted(cases, key=lambda case: case.seq)[:limit]
+    if cases:
+        reviewer.look("api", *({**case._asdict(), "inspection": case.id} for case in cases))
+    listed = [
+        Listed(
+            **case._asdict() | {"cycle": calendar.cycle(case.cycle).start.astimezone(calendar.zone)}
+        )
+        for case in cases
+    ]
+    return Inspections(
+        inspections=listed, next=cases[-1].seq if cases else None, simulated=simulated
+    )
+
+
+@router.post("/verdicts", openapi_extra=_takes(Verdict))
+def post_verdict(reviewer: Annotated[Reviewer, Depends(_writer)], body: Body) -> Receipt:
+    return Receipt(stored=pass_on(reviewer, _read(reviewer, body, Verdict)))
+
+
+@router.post("/outside-reports", openapi_extra=_takes(OutsideReport))
+def post_outside_report(reviewer: Annotated[Reviewer, Depends(_writer)], body: Body) -> Receipt:
+    report = _read(reviewer, body, OutsideReport)
+    with reviewer.book.state.write() as ledger:
+        return Receipt(stored=bool(take_outside_reports(reviewer.book, ledger, [report])))
+
+
+def create_api() -> FastAPI:
+    api = FastAPI(title="streamaudit", version="1", docs_url=None, redoc_url=None)
+    api.include_router(router)
+    for error in (RefusedError, RequestValidationError):
+        api.add_exception_handler(error, _explain)
+    return api
+
+
+def _read(reviewer: Reviewer, body: bytes, model: type[M]) -> M:
+    """Exactly as a record from Kafka is read."""
+    book, messages = reviewer.book, Messages[M]()
+    for record in parse(body, Place("request")):
+        messages.add(
+            record, model, Reading(book.clock(), book.calendar.zone, identity=reviewer.identity)
+        )
+    if messages.rejects:
+        raise RefusedError(422, f"{messages.rejects[0].reason}: {messages.rejects[0].detail}")
+    if len(messages.accepted) != 1:
+        raise RefusedError(422, "Send one message in each request.")
+    return messages.accepted[0][1]
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = RefusedError(422, "; ".join(f"{p['loc'][-1]}: {p['msg']}" for p in error.errors()))
+    assert isinstance(error, RefusedError)
+    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+    return JSONResponse({"detail": str(error)}, error.status, headers)

@@ -1,0 +1,122 @@
+"""Searches, cases opened by hand, and complaints. Ids travel in forms, and never in a URL."""
+
+import io
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+
+from streamaudit.audit.outside_reports import reports_with_cases, take_outside_reports
+from streamaudit.config import DAY
+from streamaudit.errors import RefusedError
+from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
+from streamaudit.model import MAX_ID_LENGTH, OutsideReport
+from streamaudit.reports.writers import write_csv
+from streamaudit.review.accesses import Search, find_accesses, find_events
+from streamaudit.review.opening import open_case
+from streamaudit.review.reviewer import Reviewer
+from streamaudit.store.ledger import Ledger
+from streamaudit.web.console.access import (
+    Auditor,
+    Console,
+    Day,
+    OptionalDay,
+    OptionalText,
+    Site,
+    Text,
+    Viewer,
+)
+from streamaudit.web.console.pages import download, go_to, page
+
+router = APIRouter()
+
+
+@dataclass
+class _Asked:
+    user: OptionalText = None
+    patient: OptionalText = None
+    since: OptionalDay = None
+    until: OptionalDay = None
+
+    def search(self, site: Console, reviewer: Reviewer, ledger: Ledger) -> Search:
+        if self.since and self.until and self.since > self.until:
+            raise RefusedError(400, "The first day is after the last.")
+        typed = {"user": self.user, "patient": self.patient}
+        return Search.of(reviewer, ledger, typed, *site.period(self.since, self.until))
+
+
+@router.get("/search")
+def search_page(request: Request, _: Viewer) -> Response:
+    return page(request, "search.html", asked=_Asked(), found=None, error=None)
+
+
+@router.post("/search")
+def search(
+    request: Request, reviewer: Viewer, site: Site, asked: Annotated[_Asked, Depends()]
+) -> Response:
+    with reviewer.book.state.read() as ledger:
+        try:
+            wanted = asked.search(site, reviewer, ledger)
+        except RefusedError as error:
+            return page(request, "search.html", error.status, asked=asked, found=None, error=error)
+        found, cases, events = find_accesses(reviewer, ledger, wanted)
+        erased_until = ledger.time("erased_until")
+    reviewer.look("search", wanted.about)
+    counts = {"cases": cases, "events": events, "erased_until": erased_until}
+    return page(request, "search.html", 200, asked=asked, found=found, error=None, **counts)
+
+
+@router.post("/search/export")
+def export_search(reviewer: Auditor, site: Site, asked: Annotated[_Asked, Depends()]) -> Response:
+    with reviewer.book.state.read() as ledger:
+        wanted = asked.search(site, reviewer, ledger)
+        events = find_events(reviewer, ledger, wanted)
+    reviewer.look("export", wanted.about)
+    write_csv(to_messages(events), EVENT_SCHEMA.names, output := io.BytesIO())
+    return download(output.getvalue(), "accesses.csv", "text/csv")
+
+
+@router.post("/cases")
+def open_by_hand(
+    request: Request,
+    reviewer: Auditor,
+    cycle: Annotated[int, Form(ge=0, lt=2**62)],
+    user: Text,
+    patient: Text,
+    reason: Text,
+) -> Response:
+    return go_to(request, f"/cases/{open_case(reviewer, cycle, user, patient, reason)}")
+
+
+@router.get("/complaints")
+def complaints(request: Request, reviewer: Viewer, site: Site) -> Response:
+    with reviewer.book.state.read() as ledger:
+        reports = [report for report in reports_with_cases(ledger) if not reviewer.is_party(report)]
+    if reports:
+        reviewer.look("complaints")
+    needs_time = site.book.calendar.length < DAY
+    return page(request, "complaints.html", reports=reports[::-1], needs_time=needs_time)
+
+
+@router.post("/complaints")
+def record_complaint(
+    request: Request,
+    reviewer: Auditor,
+    user: Text,
+    patient: Text,
+    day: Day,
+    clock: Annotated[time, Form()] = time(12),
+    note: OptionalText = None,
+) -> Response:
+    book = reviewer.book
+    with book.state.write() as ledger:
+        about = Search.of(reviewer, ledger, {"user": user, "patient": patient}).about
+        if max(map(len, about.values())) > MAX_ID_LENGTH:
+            raise RefusedError(400, "An id is too long.")
+        report = OutsideReport(
+            time=datetime.combine(day, clock, book.calendar.zone), note=note, **about
+        )
+        take_outside_reports(book, ledger, [report])
+    reviewer.look("complaint recorded", about)
+    return go_to(request, "/complaints", "The complaint is recorded.")

@@ -1,0 +1,105 @@
+"""Logging in, with a password or through OpenID Connect, and out."""
+
+import logging
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from streamaudit.config import ConsoleSettings
+from streamaudit.errors import RefusedError
+from streamaudit.review.accounts import find_accounts
+from streamaudit.review.sessions import check_password, end_session, start_session
+from streamaudit.store import tables
+from streamaudit.toml_file import read_secret
+from streamaudit.web.console.access import Console, Site, Text, Viewer, from_our_form
+from streamaudit.web.console.pages import go_to, page
+
+log = logging.getLogger(__name__)
+router = APIRouter()
+
+
+def oidc_client(settings: ConsoleSettings) -> Any:
+    if not (oidc := settings.oidc):
+        return None
+    from authlib.integrations.starlette_client import OAuth
+
+    key, variable = "console.oidc.client_secret_file", "STREAMAUDIT_OIDC_SECRET"
+    return OAuth().register(
+        "provider",
+        client_id=oidc.client_id,
+        client_secret=read_secret(key, oidc.client_secret_file, variable, required=True),
+        server_metadata_url=f"{oidc.issuer.rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs={"scope": "openid profile email", "code_challenge_method": "S256"},
+    )
+
+
+@router.get("/login")
+def login_page(request: Request, site: Site) -> Response:
+    return _form(request, site)
+
+
+@router.post("/login", dependencies=[Depends(from_our_form)])
+def log_in(request: Request, site: Site, name: Text, password: Annotated[str, Form()]) -> Response:
+    try:
+        return _enter(request, site, check_password(site.book, name, password).name)
+    except RefusedError as error:
+        return _form(request, site, error)
+
+
+@router.get("/login/oidc")
+async def go_to_provider(request: Request, site: Site) -> Any:
+    if not site.oidc:
+        raise RefusedError(404, "Single sign-on is not set up.")
+    address = (site.settings.url or str(request.base_url)).rstrip("/")
+    try:
+        return await site.oidc.authorize_redirect(request, f"{address}/login/oidc/callback")
+    except Exception as error:
+        raise _provider_failed(error) from None
+
+
+@router.get("/login/oidc/callback")
+async def return_from_provider(request: Request, site: Site) -> Response:
+    """The provider says who this is. Their account here says what they may do."""
+    if not site.settings.oidc:
+        raise RefusedError(404, "Single sign-on is not set up.")
+    try:
+        claims = (await site.oidc.authorize_access_token(request))["userinfo"]
+    except Exception as error:
+        raise _provider_failed(error) from None
+    claim = site.settings.oidc.subject_claim
+    trusted = claim != "email" or claims.get("email_verified") is True
+    return await run_in_threadpool(_enter_as, request, site, str(claims.get(claim, "")) * trusted)
+
+
+@router.post("/logout")
+def log_out(request: Request, reviewer: Viewer) -> Response:
+    end_session(reviewer.book, request.session["secret"])
+    request.session.clear()
+    return go_to(request, "/login", "You are logged out.")
+
+
+def _form(request: Request, site: Console, error: RefusedError | None = None) -> Response:
+    with site.book.state.read() as ledger:
+        is_new = not find_accounts(ledger)
+    status = error.status if error else 200
+    return page(request, "login.html", status, error=error, oidc=bool(site.oidc), is_new=is_new)
+
+
+def _enter_as(request: Request, site: Console, subject: str) -> Response:
+    with site.book.state.read() as ledger:
+        accounts = find_accounts(ledger, tables.accounts.c.oidc_subject == subject)
+    if not (subject and accounts):
+        raise RefusedError(403, "You have no account here. Ask the privacy officer for one.")
+    return _enter(request, site, accounts[0].name)
+
+
+def _enter(request: Request, site: Console, name: str) -> Response:
+    request.session.clear()
+    request.session["secret"] = start_session(site.book, name, "browser", site.settings.session)
+    return go_to(request, "/")
+
+
+def _provider_failed(error: Exception) -> RefusedError:
+    log.warning("single sign-on failed", extra={"cause": type(error).__name__})
+    return RefusedError(403, "Single sign-on did not succeed. Start again from the log-in page.")

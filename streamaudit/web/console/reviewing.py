@@ -1,0 +1,180 @@
+"""The queue, a case's page, and all that can be done to a case."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Path, Query, Request, Response
+
+from streamaudit.errors import RefusedError
+from streamaudit.model import Decision
+from streamaudit.review import queue
+from streamaudit.review.accounts import find_accounts
+from streamaudit.review.decisions import decide, may_amend
+from streamaudit.review.dossier import dossier
+from streamaudit.review.follow_ups import Stage, follow_up, follow_ups
+from streamaudit.review.reviewer import Reviewer
+from streamaudit.web.console.access import (
+    Auditor,
+    Day,
+    Officer,
+    OptionalText,
+    Site,
+    Viewer,
+    console_of,
+)
+from streamaudit.web.console.pages import VERDICTS, go_to, page
+
+router = APIRouter()
+
+CaseId = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
+_PAGE_CASES = 50
+
+
+@router.get("/")
+def show_queue(
+    request: Request,
+    reviewer: Viewer,
+    status: queue.Status = "pending",
+    kind: Annotated[str, Query(alias="type")] = "",
+    held: Literal["", "me", "nobody", "others"] = "",
+    order: Literal["oldest", "newest", "type", "assignee"] = "oldest",
+    start: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    """It names no user or patient, so it is no look at patient data."""
+    with reviewer.book.state.read() as ledger:
+        cases = queue.find_cases(reviewer, ledger, queue.has_status(status))
+    types = Counter(case.type for case in cases if case.type)
+    holders = {None: "nobody", reviewer.name: "me"}
+    cases = [
+        c for c in cases if kind in ("", c.type) and held in ("", holders.get(c.assignee, "others"))
+    ]
+    if order != "oldest":
+        cases.sort(
+            key=lambda c: (
+                not c.mandatory,
+                -c.seq if order == "newest" else getattr(c, order) or "~",
+            )
+        )
+    chosen = {"status": status, "type": kind, "held": held, "order": order}
+    return page(
+        request,
+        "queue.html",
+        cases=cases,
+        types=types,
+        chosen=chosen,
+        start=start,
+        size=_PAGE_CASES,
+    )
+
+
+@router.post("/next")
+def next_case(request: Request, reviewer: Auditor) -> Response:
+    return _on_to_next(request, reviewer)
+
+
+@router.get("/cases/{case_id}")
+def show_case(request: Request, reviewer: Viewer, case_id: CaseId) -> Response:
+    return _case_page(request, reviewer, case_id)
+
+
+@router.post("/cases/{case_id}/verdict")
+def give_verdict(
+    request: Request,
+    reviewer: Auditor,
+    case_id: CaseId,
+    verdict: Annotated[Decision, Form()],
+    seen: Annotated[int, Form()],
+    note: OptionalText = None,
+) -> Response:
+    try:
+        decide(reviewer, case_id, verdict, note, seen)
+    except RefusedError as error:  # the note must not be lost
+        return _case_page(request, reviewer, case_id, error, note)
+    if seen:
+        return go_to(request, f"/cases/{case_id}", "The verdict is amended.")
+    return _on_to_next(request, reviewer, f"Saved case {case_id[:8]}: {VERDICTS[verdict].lower()}.")
+
+
+@router.post("/cases/{case_id}/take")
+def take(request: Request, reviewer: Auditor, case_id: CaseId) -> Response:
+    queue.take(reviewer, case_id)
+    return go_to(request, f"/cases/{case_id}")
+
+
+@router.post("/cases/{case_id}/release")
+def release(request: Request, reviewer: Auditor, case_id: CaseId) -> Response:
+    queue.give_up(reviewer, case_id, recuse=False, note=None)
+    return go_to(request, "/", "The case is back in the queue.")
+
+
+@router.post("/cases/{case_id}/recuse")
+def recuse(
+    request: Request, reviewer: Auditor, case_id: CaseId, why: OptionalText = None
+) -> Response:
+    queue.give_up(reviewer, case_id, recuse=True, note=why)
+    return go_to(request, "/", "You will not get that case again.")
+
+
+@router.post("/cases/{case_id}/assign")
+def assign(
+    request: Request, officer: Officer, case_id: CaseId, assignee: OptionalText = None
+) -> Response:
+    queue.assign(officer, case_id, assignee)
+    return go_to(request, f"/cases/{case_id}", "The assignment is saved.")
+
+
+@router.post("/cases/{case_id}/follow-up")
+def save_follow_up(
+    request: Request,
+    reviewer: Auditor,
+    case_id: CaseId,
+    status: Annotated[Stage, Form()],
+    discovered: Day,
+    outcome: OptionalText = None,
+) -> Response:
+    follow_up(reviewer, case_id, status, outcome, discovered)
+    return go_to(request, f"/cases/{case_id}", "The follow-up is saved.")
+
+
+@router.get("/follow-ups")
+def show_follow_ups(request: Request, reviewer: Viewer, site: Site) -> Response:
+    with reviewer.book.state.read() as ledger:
+        found = follow_ups(reviewer, ledger, site.settings.notification_days)
+    return page(request, "follow_ups.html", follow_ups=found, days=site.settings.notification_days)
+
+
+def _on_to_next(request: Request, reviewer: Reviewer, notice: str = "") -> Response:
+    if case_id := queue.take_next(reviewer):
+        return go_to(request, f"/cases/{case_id}", notice)
+    return go_to(request, "/", f"{notice} No case is waiting for you.")
+
+
+def _case_page(
+    request: Request,
+    reviewer: Reviewer,
+    case_id: str,
+    error: RefusedError | None = None,
+    note: str | None = None,
+) -> Response:
+    days = console_of(request).settings.notification_days
+    with reviewer.book.state.read() as ledger:
+        found = dossier(reviewer, ledger, case_id)
+        follow = follow_ups(reviewer, ledger, days, queue.CASES.c.id == case_id)
+        auditors = [account.name for account in find_accounts(ledger) if account.may("auditor")]
+    case = found.case
+    reviewer.look("case", {**case._asdict(), "inspection": case.id})
+    may_act = reviewer.account.may("auditor") and not found.recused
+    is_free = bool(case.verdict) or case.assignee in (None, reviewer.name)
+    return page(
+        request,
+        "case.html",
+        error.status if error else 200,
+        **vars(found),
+        reason=found.reason,
+        follow_up=follow[0] if follow else None,
+        auditors=auditors,
+        may_act=may_act,
+        may_decide=may_act and is_free and may_amend(reviewer, found.verdicts),
+        error=error,
+        note=note,
+    )
