@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test faults fuzz lint broker demo-live bench bench-mechanisms bench-feedback schemas
+.PHONY: demo test faults fuzz lint broker demo-live bench soak bench-mechanisms bench-feedback schemas
 
 demo: .venv/.base
 	@$(BIN)/streamaudit demo
@@ -30,7 +30,10 @@ demo-live: .venv/.base
 	@exec $(BIN)/python deploy/local/live_demo.py
 
 bench: .venv/.base
-	$(BIN)/python benchmarks/replay.py
+	PYTHONPATH=deploy/local $(BIN)/python benchmarks/speed.py $(OPTIONS)
+
+soak: .venv/.base
+	PYTHONPATH=deploy/local $(BIN)/python benchmarks/soak.py
 
 bench-mechanisms: .venv/.base
 	$(BIN)/python benchmarks/mechanisms.py

@@ -5,6 +5,7 @@ import re
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
@@ -92,6 +93,23 @@ def _table_name(name: str) -> str:
     if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in ("event", "staff", "patient"):
         raise ValueError("should be a name in lower case, and not event, staff or patient")
     return name
+
+
+def _database_url(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("postgresql", "postgres")
+        or parts.password
+        or "password=" in parts.query
+    ):
+        raise ValueError('should be like "postgresql://user@host/database", with no password in it')
+    return url
+
+
+def _archive_place(place: str, info: ValidationInfo) -> str:
+    if "://" in place and not re.match(r"s3://[\w.-]+(/|$)", place):
+        raise ValueError('should be a folder, or like "s3://bucket/prefix"')
+    return place if "://" in place else str(_beside_config(Path(place), info))
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -376,7 +394,11 @@ class KafkaSettings(Section):
     """Present, even if empty, to use TLS."""
     sasl: SaslSettings | None = None
     group_id: Topic | None = None
-    """The consumer group under which lag monitors see progress. By default, the prefix."""
+    """The consumer group. By default, the prefix."""
+
+    @property
+    def group(self) -> str:
+        return self.group_id or self.topic_prefix
 
     def topic(self, kind: str) -> str:
         return getattr(self, f"{kind}_topic") or f"{self.topic_prefix}.{kind.replace('_', '-')}"
@@ -387,6 +409,20 @@ class KafkaSettings(Section):
         if len({self.topic(name.removesuffix("_topic")) for name in settings}) < len(settings):
             raise ValueError("each kind of message needs a topic of its own")
         return self
+
+
+class SharedSettings(Section):
+    """A state that several processes use at once."""
+
+    ledger: Annotated[str, AfterValidator(_database_url)]
+    """Such as `postgresql://streamaudit@db.example/audit?sslmode=verify-full`."""
+    ledger_password_file: SettingPath | None = None
+    """Or set STREAMAUDIT_LEDGER_PASSWORD."""
+    archive: Annotated[str, AfterValidator(_archive_place)]
+    """A folder that all of them mount, or `s3://bucket/prefix`."""
+    s3_endpoint: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """For a store other than Amazon's."""
+    s3_region: str = "us-east-1"
 
 
 class HttpSettings(Section):
@@ -432,6 +468,7 @@ class Config(Section):
     privacy: PrivacySettings = PrivacySettings()
     retention: RetentionSettings = RetentionSettings()
     console: ConsoleSettings = ConsoleSettings()
+    shared: SharedSettings | None = None
     kafka: KafkaSettings = KafkaSettings()
     http: HttpSettings = HttpSettings()
 

@@ -84,6 +84,9 @@ _IdText = Annotated[
 ]
 Id = Annotated[_IdText, BeforeValidator(_text)]
 Text = Annotated[str | None, BeforeValidator(_text)]
+Note = Annotated[
+    Text, AfterValidator(lambda text: text and text.replace("\0", "\ufffd"))
+]  # for PostgreSQL
 Time = Annotated[AwareDatetime, BeforeValidator(_time)]
 # As exports spell it, where pydantic would write UTC as `Z`.
 WrittenTime = Annotated[
@@ -176,7 +179,7 @@ class Verdict(Message):
     auditor: Id
     time: Time
     """Of several verdicts on one inspection, the latest stands."""
-    note: Text = None
+    note: Note = None
 
 
 class OutsideReport(Message):
@@ -186,7 +189,7 @@ class OutsideReport(Message):
     """When the access happened: any time within its cycle."""
     user: Id
     patient: Id
-    note: Text = None
+    note: Note = None
 
 
 class Question(Message):

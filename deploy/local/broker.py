@@ -24,7 +24,7 @@ class BrokerError(Exception):
 
 
 def missing_program() -> str | None:
-    needed = ["java"] if _jar_folder().is_dir() else ["java", "mvn"]
+    needed = ["java"] if _jar_folder(_POM).is_dir() else ["java", "mvn"]
     return next((program for program in needed if not shutil.which(program)), None)
 
 
@@ -93,7 +93,7 @@ def local_broker(
 ) -> Iterator[Broker]:
     if program := missing_program():
         raise BrokerError(f"`{program}` is not installed; the broker needs Java 17 and Maven")
-    _fetch_jars()
+    fetch_jars(_POM)
     with tempfile.TemporaryDirectory(prefix="streamaudit-kafka-") as folder:
         broker = Broker(Path(folder), port or free_port(), settings or {})
         try:
@@ -103,26 +103,27 @@ def local_broker(
             broker.stop()
 
 
-def _jar_folder() -> Path:
+def _jar_folder(pom: Path) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "streamaudit" / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
+    return cache / "streamaudit" / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
 
 
-def _fetch_jars() -> None:
-    folder = _jar_folder()
+def fetch_jars(pom: Path) -> Path:
+    folder = _jar_folder(pom)
     if folder.is_dir():
-        return
+        return folder
     print("Fetching Apache Kafka with Maven, once.", file=sys.stderr)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
-        maven = ["mvn", "-B", "-q", "-f", str(_POM), _COPY_JARS]
+        maven = ["mvn", "-B", "-q", "-f", str(pom), _COPY_JARS]
         _run([*maven, f"-DoutputDirectory={partial}/jars"], "Maven could not fetch Kafka")
         with suppress(OSError):  # another run got there first
             Path(partial, "jars").rename(folder)
+    return folder
 
 
 def _java(*arguments: str) -> list[str]:
-    return ["java", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{_jar_folder()}/*", *arguments]
+    return ["java", "-Xmx768m", "-XX:+UseSerialGC", "-cp", f"{_jar_folder(_POM)}/*", *arguments]
 
 
 def _run(command: list[str], complaint: str) -> None:

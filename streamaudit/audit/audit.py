@@ -45,7 +45,7 @@ def open_audit(
     ExpertGrid.of(config)  # regret is measured on it, whatever the mechanism
     classifiers = Classifiers(config, Reading.of(config, clock()), folder / SCRATCH)
     calendar = Calendar(config.cycle.length, config.cycle.zone)
-    with own_state(folder, key) as (state, key):
+    with own_state(folder, key, config.shared) as (state, key):
         with state.write() as ledger:
             _keep_calendar(ledger, calendar)
         engine = Engine("UTC", state.scratch / "audit")

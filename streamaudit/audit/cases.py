@@ -70,19 +70,23 @@ class Classifier:
 
     def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
         """The cases of one cycle's events. A case has the first type that any of its events has."""
-        engine, typed = self._engine, self._typed(keep="user, patient, time")
-        nothing = self._for_rules(self.schema.empty_table())
-        engine.execute(f"CREATE OR REPLACE TABLE typed AS {typed}", events=nothing)
-        for events in parts:
-            engine.execute(f"INSERT INTO typed {typed}", events=self._for_rules(events))
-        cases = engine.query(f"""
-            SELECT "user", patient, min(rank) AS type, count(*) AS event_count, min(time)
-            FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient
-        """)
+        # Each part is grouped alone first, so that only its cases stay in memory.
+        query = f"""
+            SELECT "user", patient, rank, failed, unknown_types, unknown_users, unknown_patients,
+                count(*) AS events, min(time) AS first
+            FROM ({self._typed(keep="user, patient, time")}) GROUP BY ALL
+        """
+        found = [self._engine.query(query, events=self._for_rules(events)) for events in parts]
+        typed = pa.concat_tables(
+            found or [self._engine.query(query, events=self._for_rules(self.schema.empty_table()))]
+        )
+        cases = self._engine.query(
+            f"""SELECT "user", patient, min(rank) AS type, sum(events)::BIGINT, min(first)
+                FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient""",
+            typed=typed,
+        )
         cases = cases.set_column(2, "type", pa.array(self._names).take(cases["type"]))
-        doubts = self._doubts()
-        engine.execute("DROP TABLE typed")
-        return cases.rename_columns(CASE_SCHEMA.names).cast(CASE_SCHEMA), doubts
+        return cases.rename_columns(CASE_SCHEMA.names).cast(CASE_SCHEMA), self._doubts(typed)
 
     def _load_tables(self) -> tuple[str, Scope]:
         source, scope = "events AS event", Scope({"event": [*EVENT_SCHEMA.names, *_MARKS]}, {})
@@ -158,12 +162,15 @@ class Classifier:
             )
         """
 
-    def _doubts(self) -> Doubts:
-        rows = self._engine.query(f"""
+    def _doubts(self, typed: pa.Table) -> Doubts:
+        rows = self._engine.query(
+            f"""
             SELECT failed, unknown_types, unknown_users, unknown_patients,
-                rank = {_EXCLUDED} AS excluded, count(*) AS events
+                rank = {_EXCLUDED} AS excluded, sum(events)::BIGINT AS events
             FROM typed GROUP BY ALL
-        """).to_pylist()
+        """,
+            typed=typed,
+        ).to_pylist()
         audited = [row for row in rows if not row["excluded"]]
         names = dict(enumerate(self._names)) | {_EXCLUDED: EXCLUDE}
         rule_errors: Counter[str] = Counter()

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from pathlib import Path
+from threading import Lock
 
 from streamaudit.audit.cases import Classifier
 from streamaudit.config import Config
@@ -17,12 +18,19 @@ class Classifiers:
     def __init__(self, config: Config, reading: Reading, scratch: Path) -> None:
         self._config, self._reading, self._scratch = config, reading, scratch
         self._stamps = self._read_stamps()
+        self._lock = Lock()
+        self._archived: tuple[Classifier | None, dict[str, ArchivedFile]] = None, {}
         self.stale = False
         """Whether the files have changed and cannot be read."""
         self._load()
 
     def current(self) -> Classifier:
         """A classifier for the files as they stand or, if they are unusable, as they last stood."""
+        with self._lock:
+            self._refresh()
+            return self._current
+
+    def _refresh(self) -> None:
         stamps = self._read_stamps()
         if stamps != self._stamps:
             self._stamps = stamps
@@ -31,20 +39,22 @@ class Classifiers:
             except ConfigError as error:
                 self.stale = True
                 log.error("keeping the directory as it was last read", extra={"cause": str(error)})
-        return self._current
 
-    def archived(self, archive: Archive) -> dict[str, ArchivedFile]:
-        """Copies of the tables that the last `current` read, so that a close can be recomputed."""
-        for setting, table in self._current.directory.tables.items():
-            if setting not in self._archived:
-                self._archived[setting] = archive.write("directory", table, shared=True)
-        return dict(self._archived)
+    def archived(self, classifier: Classifier, archive: Archive) -> dict[str, ArchivedFile]:
+        """Copies of the tables that it read, so that a close can be recomputed."""
+        with self._lock:
+            if self._archived[0] is not classifier:
+                tables = classifier.directory.tables.items()
+                self._archived = (
+                    classifier,
+                    {s: archive.write("directory", t, shared=True) for s, t in tables},
+                )
+            return self._archived[1]
 
     def _load(self) -> None:
         self._current = Classifier(
             self._config, self._reading, self._scratch / secrets.token_hex(8)
         )
-        self._archived: dict[str, ArchivedFile] = {}
         self.stale = False
 
     def _read_stamps(self) -> list[tuple[int, int, int]]:

@@ -1,4 +1,4 @@
-"""Closes a cycle: its events become cases, the mechanism plans, and the key draws."""
+"""Closes a grouped cycle: the mechanism plans, and the key draws."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,16 +6,13 @@ from datetime import datetime
 from typing import Any
 
 import pyarrow.compute as pc
-import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.cases import count_types
 from streamaudit.audit.configurations import journal_config
 from streamaudit.audit.directory import SUDDEN_SHRINKAGE, shrinkage
-from streamaudit.audit.doubts import Doubts
 from streamaudit.audit.draw import DRAW_VERSION, draw, inspection_id
-from streamaudit.audit.filing import Filing, shelf
+from streamaudit.audit.grouping import Grouped, group_cycle, open_cycles, source_of
 from streamaudit.audit.learning import informed_mechanism
 from streamaudit.audit.outside_reports import match_closed_cycle
 from streamaudit.audit.published import Published, sealed
@@ -24,7 +21,6 @@ from streamaudit.mechanisms.loss import fits
 from streamaudit.mechanisms.reasons import Reason
 from streamaudit.model import Head, Inspection, Planned
 from streamaudit.store import journal, tables
-from streamaudit.store.archive import ArchivedFile
 from streamaudit.store.ledger import Ledger
 
 OVER_BUDGET = "the minimums alone cost more than the budget"
@@ -34,10 +30,9 @@ OVER_BUDGET = "the minimums alone cost more than the budget"
 class Close:
     """All that closing a cycle decides, before any of it is recorded."""
 
-    cycle: Cycle
+    grouped: Grouped
     budget: float
     over_budget: bool
-    events: int
     cases: Counter[str]
     quotas: dict[str, int]
     reasons: dict[str, Reason]
@@ -45,53 +40,54 @@ class Close:
     first_times: dict[str, datetime]
     """By id: when an inspection's case began, which for a carried one is before its cycle."""
     survey: Survey
-    doubts: Doubts
     mechanism: dict[str, Any]
-    last_verdict: int
-    cases_file: ArchivedFile
-    directory: dict[str, ArchivedFile]
-    directory_sizes: dict[str, int]
     published: Published | None
     warnings: list[str]
     """Of what has happened to the directory."""
 
 
-def latest_closable(audit: Audit) -> datetime:
-    """The end of the last cycle whose grace the clock has passed."""
-    return audit.calendar.cycle_at(audit.clock() - audit.config.cycle.wait).start
+def close_cycle(
+    audit: Audit,
+    ledger: Ledger,
+    grouped: Grouped,
+    *,
+    publish: bool,
+    published: Published | None = None,
+) -> Close | None:
+    """Within one transaction, so that a cycle is drawn once or not at all.
 
-
-def open_cycles(audit: Audit, until: datetime | None = None) -> list[Cycle]:
-    """The cycles that have events, are not closed, and end by `until`."""
-    cycle = tables.segments.c.cycle
-    query = sa.select(cycle)
-    if until:
-        query = query.where(cycle < audit.calendar.cycle_at(until).number)
-    with audit.state.read() as ledger:
-        if closed_until := ledger.closed_until():
-            query = query.where(cycle >= audit.calendar.cycle_at(closed_until).number)
-        numbers = ledger.select(query.distinct().order_by(cycle)).scalars()
-        return [audit.calendar.cycle(number) for number in numbers]
-
-
-def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None) -> Close | Doubts:
-    """The caller has read the input up to a cut taken after the cycle's end plus grace.
-
-    If every event is excluded there is nothing to plan, and only their count is returned.
+    The input has been read up to a cut taken after the cycle's end plus grace. The result is None
+    if every event is excluded, or if it is not this cycle's turn: another process got there first.
     """
-    config, archive, segments = audit.config, audit.state.archive, tables.segments.c
-    with audit.state.read() as ledger:
-        audited = (segments.cycle == cycle.number) & (segments.filing != Filing.ATTACHED)
-        names = ledger.select(sa.select(segments.name).where(audited)).scalars().all()
-        seed = int(audit.key.digest("mechanism"), 16)
-        mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.wait, seed)
-        last_verdict, last = ledger.last_seq(tables.verdicts), ledger.last_cycle()
+    cycle, closed_until = grouped.cycle, ledger.closed_until()
+    is_next = not (closed_until and closed_until > cycle.start) and not open_cycles(
+        audit, ledger, cycle.start
+    )
+    is_current = is_next and source_of(ledger, cycle) == grouped.source
+    if grouped.cases_file and not is_current:
+        audit.state.archive.remove(grouped.cases_file.name)
+    if not is_next:
+        return None
+    ledger.allow_pauses(3 * grouped.seconds)
+    if not is_current:
+        grouped = group_cycle(audit, ledger, cycle, keep_empty=bool(published))
+    close = _plan(audit, ledger, grouped, published) if grouped.cases_file else None
+    if close:
+        _record(audit, ledger, close, publish=publish)
+    ledger.advance("closed_until", cycle.end)
+    return close
 
-    classifier = audit.classifiers.current()
-    cases, doubts = classifier.group(archive.parts(names, classifier.schema))
-    if not len(cases) and not published:
-        return doubts
-    counts, sizes = count_types(cases), classifier.directory.sizes
+
+def _plan(audit: Audit, ledger: Ledger, grouped: Grouped, published: Published | None) -> Close:
+    config, cycle, cases, sizes = (
+        audit.config,
+        grouped.cycle,
+        grouped.cases,
+        grouped.directory_sizes,
+    )
+    seed, last = int(audit.key.digest("mechanism"), 16), ledger.last_cycle()
+    mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.wait, seed)
+    counts = count_types(cases)
     budget = config.audit.budget_on(cycle.start.astimezone(audit.calendar.zone).date())
     if published:
         counts = Counter({name: planned.cases for name, planned in published.plan().items()})
@@ -103,7 +99,7 @@ def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None
 
     drawn = {
         inspection_id(audit.key, cycle, case["user"], case["patient"]): case
-        for case in draw(cases, quotas, audit.key, cycle, audit.engine).to_pylist()
+        for case in draw(cases, quotas).to_pylist()
     }
     inspections = [
         Inspection(
@@ -117,22 +113,18 @@ def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None
     if published:
         inspections = published.completed_by(inspections)
     return Close(
-        cycle=cycle,
+        grouped=grouped,
         budget=budget,
         over_budget=not fits(sum(quotas[t.name] * t.cost for t in config.types), budget),
-        events=pc.sum(cases["event_count"]).as_py() or 0,
         cases=counts,
         quotas=quotas,
         reasons=mechanism.reasons(),
         inspections=inspections,
         first_times={name: case["first_time"] for name, case in drawn.items()},
-        survey=prepare_survey(audit, cycle, cases, published.questions if published else None),
-        doubts=doubts,
+        survey=prepare_survey(
+            audit, ledger, cycle, cases, published.questions if published else None
+        ),
         mechanism=mechanism.state(),
-        last_verdict=last_verdict,
-        cases_file=archive.write(f"cases/{shelf(cycle)}", cases),
-        directory=audit.classifiers.archived(archive),
-        directory_sizes=sizes,
         published=published,
         warnings=[
             f"directory.{name} has shrunk by {share:.0%} since the last close, to {sizes[name]:,}"
@@ -142,12 +134,13 @@ def prepare_close(audit: Audit, cycle: Cycle, published: Published | None = None
     )
 
 
-def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> None:
-    """Within one transaction, so that a cycle is drawn once or not at all."""
-    config, cycle, doubts = audit.config, close.cycle, close.doubts
+def _record(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> None:
+    config, grouped = audit.config, close.grouped
+    cycle, doubts = grouped.cycle, grouped.doubts
+    assert grouped.cases_file
     offsets = [(*partition, offset) for partition, offset in sorted(ledger.offsets().items())]
     ledger.add_files(
-        [close.cases_file, *close.directory.values(), *filter(None, [close.survey.file])]
+        [grouped.cases_file, *grouped.directory.values(), *filter(None, [close.survey.file])]
     )
     row = vars(cycle) | {
         "closed_at": audit.clock(),
@@ -155,18 +148,18 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
         "over_budget": close.over_budget,
         "mechanism": config.audit.mechanism,
         "configuration": journal_config(audit, ledger),
-        "directory": {setting: file.name for setting, file in close.directory.items()},
+        "directory": {setting: file.name for setting, file in grouped.directory.items()},
         "offsets": offsets,
         "draw_version": DRAW_VERSION,
-        "last_verdict": close.last_verdict,
+        "last_verdict": ledger.last_seq(tables.verdicts),
         "planned_for": cycle.end + config.cycle.wait,
-        "cases_file": close.cases_file.name,
+        "cases_file": grouped.cases_file.name,
         "questions_file": close.survey.file and close.survey.file.name,
         "mechanism_digest": journal.data_digest(audit.key, "mechanism state", close.mechanism),
         "lost_heads": [head.head for head in close.published.heads] if close.published else None,
-        "events": close.events,
+        "events": pc.sum(grouped.cases["event_count"]).as_py() or 0,
         "excluded": doubts.excluded,
-        "directory_sizes": close.directory_sizes,
+        "directory_sizes": grouped.directory_sizes,
         "unknown_types": doubts.unknown_types,
         "unknown_users": doubts.unknown_users,
         "unknown_patients": doubts.unknown_patients,
@@ -194,7 +187,6 @@ def record_close(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -
     record_survey(audit, ledger, cycle, close.survey)
     match_closed_cycle(audit, ledger, cycle)
     ledger.set_fact("mechanism", close.mechanism)
-    ledger.advance("closed_until", cycle.end)
     if publish:
         _publish(audit, ledger, close, offsets)
 
@@ -206,7 +198,7 @@ def _publish(
     head = Head(
         seq=seq,
         head=digest,
-        cycle=close.cycle.start.astimezone(audit.calendar.zone),
+        cycle=close.grouped.cycle.start.astimezone(audit.calendar.zone),
         budget=close.budget,
         types={name: Planned(cases=close.cases[name], quota=n) for name, n in close.quotas.items()},
         offsets=offsets,

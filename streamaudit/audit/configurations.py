@@ -14,7 +14,9 @@ log = logging.getLogger(__name__)
 
 def journal_config(audit: Audit, ledger: Ledger) -> int:
     """Add the configuration if it has changed, and return its row. How to connect is left out."""
-    settings = audit.config.model_dump(mode="json", exclude={"kafka", "http"}, exclude_none=True)
+    settings = audit.config.model_dump(
+        mode="json", exclude={"kafka", "http", "shared"}, exclude_none=True
+    )
     stored = tables.configurations
     last = ledger.select(sa.select(stored).order_by(stored.c.seq.desc()).limit(1)).first()
     if last and last.settings == settings:

@@ -23,20 +23,21 @@ _RANKS = """
 _ORDER = [(name, "ascending") for name in ("rank", "user", "patient")]
 
 
-def draw(
-    cases: pa.Table, quotas: Mapping[str, int], key: Key, cycle: Cycle, engine: Engine
-) -> pa.Table:
-    """Each type's quota of cases, those with the lowest ranks. Ids break a tie."""
+def ranked(cases: pa.Table, key: Key, cycle: Cycle, engine: Engine) -> pa.Table:
     cycle_key = key.digest("draw", DRAW_VERSION, to_micros(cycle.start))
-    ranks = engine.query(_RANKS, cycle_key, cases=cases)[0].to_numpy()
+    return cases.append_column("rank", engine.query(_RANKS, cycle_key, cases=cases)[0])
+
+
+def draw(cases: pa.Table, quotas: Mapping[str, int]) -> pa.Table:
+    """Each type's quota of the `ranked` cases, those with the lowest ranks. Ids break a tie."""
+    ranks = cases["rank"].to_numpy()
     types = pc.index_in(cases["type"], pa.array(list(quotas))).to_numpy()
     drawn = []
     for index, quota in enumerate(quotas.values()):
         rows = np.flatnonzero(types == index)
         if 0 < quota < len(rows):
             rows = rows[ranks[rows] <= np.partition(ranks[rows], quota - 1)[quota - 1]]
-        lowest = cases.take(rows).append_column("rank", pa.array(ranks[rows]))
-        drawn.append(lowest.sort_by(_ORDER)[:quota].drop_columns("rank"))
+        drawn.append(cases.take(rows if quota else rows[:0]).sort_by(_ORDER)[:quota])
     return pa.concat_tables(drawn)
 
 
@@ -44,10 +45,12 @@ def shuffled(
     cases: pa.Table, names: Sequence[str], secret: str, engine: Engine
 ) -> list[Iterator[dict[str, Any]]]:
     """Each type's cases, in an order that only the secret decides."""
-    ranked = cases.append_column("rank", engine.query(_RANKS, secret, cases=cases)[0])
+    mixed = cases.drop_columns("rank").append_column(
+        "rank", engine.query(_RANKS, secret, cases=cases)[0]
+    )
 
     def in_order(name: str) -> Iterator[dict[str, Any]]:
-        for some in ranked.filter(pc.field("type") == name).sort_by(_ORDER).to_batches(1000):
+        for some in mixed.filter(pc.field("type") == name).sort_by(_ORDER).to_batches(1000):
             yield from some.to_pylist()
 
     return [in_order(name) for name in names]

@@ -23,29 +23,26 @@ class Engine:
                 "autoload_known_extensions": False,
             }
         )
-        self._connection.execute("SET TimeZone = ?", [timezone])
-        self._connection.execute("SET enable_progress_bar = false")
+        self._connection.execute("SET GLOBAL TimeZone = ?", [timezone])
         self._connection.execute("SET enable_external_access = false")
         self._connection.execute("SET lock_configuration = true")
 
     def query(self, sql: str, *parameters: object, **tables: pa.Table) -> pa.Table:
-        with self._registered(tables):
-            return self._connection.sql(sql, params=parameters).to_arrow_table()
+        with self._registered(tables) as connection:
+            return connection.sql(sql, params=parameters).to_arrow_table()
 
     def execute(self, sql: str, **tables: pa.Table) -> None:
-        with self._registered(tables):
-            self._connection.execute(sql)
+        with self._registered(tables) as connection:
+            connection.execute(sql)
 
     @contextmanager
-    def _registered(self, tables: dict[str, pa.Table]) -> Iterator[None]:
-        for name, table in tables.items():
-            parts = table.to_batches(_ROWS_PER_THREAD)
-            self._connection.register(name, pa.Table.from_batches(parts, table.schema))
-        try:
-            yield
-        finally:
-            for name in tables:
-                self._connection.unregister(name)
+    def _registered(self, tables: dict[str, pa.Table]) -> Iterator[duckdb.DuckDBPyConnection]:
+        """On a connection of its own, so that any thread may query."""
+        with self._connection.cursor() as connection:
+            for name, table in tables.items():
+                parts = table.to_batches(_ROWS_PER_THREAD)
+                connection.register(name, pa.Table.from_batches(parts, table.schema))
+            yield connection
 
 
 def quoted(text: str) -> str:

@@ -17,7 +17,7 @@ from streamaudit.audit.engine import Engine, numbered
 from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.store import tables
 from streamaudit.store.archive import ArchivedFile
-from streamaudit.store.ledger import Ledger
+from streamaudit.store.ledger import KEPT_SEGMENTS, Ledger
 from streamaudit.times import from_micros
 
 
@@ -43,7 +43,8 @@ class Segment:
 
 
 _ALL_FIELDS = ", ".join(f'"{name}"' for name in EVENT_SCHEMA.names)
-_QUICK_HASH = 'SELECT hash(id, time, "user", patient) FROM events'
+_HASHED = pa.schema([EVENT_SCHEMA.field(name) for name in ("id", "time", "user", "patient")])
+_QUICK_HASH = 'hash(id, time, "user", patient)'
 _ALL_FIELDS_AGREE = " AND ".join(
     f'events."{name}" IS NOT DISTINCT FROM stored."{name}"' for name in EVENT_SCHEMA.names
 )
@@ -52,22 +53,38 @@ _ALL_FIELDS_AGREE = " AND ".join(
 def new_events(
     audit: Audit, ledger: Ledger, home: Cycle, events: pa.Table, unlisted: list[Segment]
 ) -> pa.Table:
-    """Without duplicates: of each other, of what is stored, and of what is about to be.
-
-    Duplicates agree in time, so only the segments that overlap in time are read.
-    """
+    """Without duplicates: of each other, of what is stored, and of what is about to be."""
     first, last = time_span(events)
-    segments = tables.segments.c
-    overlapping = sa.select(segments.name).where(
-        segments.home_cycle == home.number, segments.last_time >= first, segments.first_time <= last
-    )
-    names = [*ledger.select(overlapping).scalars()]
+    names = overlapping(ledger, home.number, first, last)
     names += [s.file.name for s in unlisted if s.last_time >= first and s.first_time <= last]
+    return not_stored(audit, without_repeats(audit.engine, events), names)
 
-    events = without_repeats(audit.engine, events)
-    for stored in audit.state.archive.parts(names, EVENT_SCHEMA):
-        unseen = f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
-        events = _keep(events, audit.engine.query(unseen, events=numbered(events), stored=stored))
+
+def overlapping(
+    ledger: Ledger, home: int, first: datetime, last: datetime, after: int = 0
+) -> list[str]:
+    """Duplicates agree in time, so only the segments that overlap in time can hold one."""
+    segments = tables.segments.c
+    query = KEPT_SEGMENTS.where(
+        segments.home_cycle == home, segments.last_time >= first, segments.first_time <= last
+    )
+    return [segment.name for segment in ledger.select(query) if segment.seq > after]
+
+
+def not_stored(audit: Audit, events: pa.Table, names: list[str]) -> pa.Table:
+    """A quick hash of a few columns mostly shows that none is, and spares reading the rest."""
+    archive, engine = audit.state.archive, audit.engine
+    suspect = (
+        f"SELECT 1 FROM stored WHERE {_QUICK_HASH} IN (SELECT {_QUICK_HASH} FROM events) LIMIT 1"
+    )
+    own = events.select(_HASHED.names)
+    if any(
+        len(engine.query(suspect, events=own, stored=part))
+        for part in archive.parts(names, _HASHED)
+    ):
+        for stored in archive.parts(names, EVENT_SCHEMA):
+            unseen = f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
+            events = _keep(events, engine.query(unseen, events=numbered(events), stored=stored))
     return events
 
 
@@ -101,6 +118,11 @@ def write_segment(
     return Segment(file, len(events), first, last, home.number, cycle.number, filing)
 
 
+def record_segments(ledger: Ledger, segments: list[Segment]) -> None:
+    ledger.add_files([segment.file for segment in segments])
+    ledger.add(tables.segments, [vars(s) | {"name": s.file.name} for s in segments])
+
+
 def shelf(cycle: Cycle) -> str:
     return cycle.start.strftime("%Y-%m-%dT%H%M%SZ")
 
@@ -112,7 +134,7 @@ def time_span(events: pa.Table) -> tuple[datetime, datetime]:
 
 def without_repeats(engine: Engine, events: pa.Table) -> pa.Table:
     """A quick hash finds the few suspects, and only those are compared field by field."""
-    hashes = engine.query(_QUICK_HASH, events=events)[0].to_numpy()
+    hashes = engine.query(f"SELECT {_QUICK_HASH} FROM events", events=events)[0].to_numpy()
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):

@@ -1,14 +1,25 @@
 """Takes in batches of events, and commits them all or not at all."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 import pyarrow as pa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.filing import Filing, Segment, new_events, place_late_events, write_segment
+from streamaudit.audit.filing import (
+    Filing,
+    Segment,
+    new_events,
+    not_stored,
+    overlapping,
+    place_late_events,
+    record_segments,
+    write_segment,
+)
 from streamaudit.audit.rejects import REJECT_SCHEMA, keep_rejects, reject_rows
 from streamaudit.audit.spool import Spool
 from streamaudit.errors import StreamauditError
@@ -33,8 +44,10 @@ class Outcomes:
 class Intake:
     """Use it as `add` for each batch, then `file`, then `commit` inside a ledger transaction."""
 
-    def __init__(self, audit: Audit) -> None:
-        self._audit = audit
+    def __init__(self, audit: Audit, *, accept_late: bool) -> None:
+        self._audit, self._accept_late = audit, accept_late
+        self._seen: tuple[int, datetime | None, int] = (0, None, 0)
+        self._filing_seconds = 0.0
         self._events: Spool[Cycle] = Spool(audit.state.scratch, EVENT_SCHEMA)
         self._rejects: Spool[None] = Spool(audit.state.scratch, REJECT_SCHEMA)
         self._segments: list[Segment] = []
@@ -62,26 +75,20 @@ class Intake:
         self._skipped += batch.skipped
         self._rejected += len(batch.rejects)
 
-    def file(
-        self, *, accept_late: bool, on_progress: Callable[[int, int], object] = lambda *_: None
-    ) -> None:
+    def file(self, on_progress: Callable[[int, int], object] = lambda *_: None) -> None:
         """Write the new events as segments, and sync them. They do not count until `commit`."""
-        try:
-            with self._audit.state.read() as ledger:
-                closed_until = ledger.closed_until()
-                first_open = self._audit.calendar.cycle_at(closed_until) if closed_until else None
-                cycles = self.cycles
-                for done, home in enumerate(cycles, 1):
-                    self._file_cycle(ledger, home, first_open, accept_late)
-                    on_progress(done, len(cycles))
-        except BaseException:
-            for segment in self._segments:
-                self._audit.state.archive.remove(segment.file.name)
-            raise
+        self._audit.state.read_files(lambda ledger: self._file(ledger, on_progress))
+
+    def discard(self) -> None:
+        while self._segments:
+            self._audit.state.archive.remove(self._segments.pop().file.name)
 
     def commit(self, ledger: Ledger) -> Outcomes:
-        ledger.add_files([segment.file for segment in self._segments])
-        ledger.add(tables.segments, [vars(s) | {"name": s.file.name} for s in self._segments])
+        if not self._still_holds(ledger):
+            ledger.allow_pauses(3 * self._filing_seconds)
+            self.discard()
+            self._file(ledger, lambda *_: None)
+        record_segments(ledger, self._segments)
         if self._segments:
             ledger.advance("last_event_stored", self._audit.clock())
         for rejects in self._rejects.parts(None):
@@ -93,9 +100,34 @@ class Intake:
         ledger.count({f"event.{outcome}": count for outcome, count in vars(outcomes).items()})
         return outcomes
 
-    def _file_cycle(
-        self, ledger: Ledger, home: Cycle, first_open: Cycle | None, accept_late: bool
-    ) -> None:
+    def _file(self, ledger: Ledger, on_progress: Callable[[int, int], object]) -> None:
+        started, closed_until, cycles = time.monotonic(), ledger.closed_until(), self.cycles
+        first_open = self._audit.calendar.cycle_at(closed_until) if closed_until else None
+        self._seen = ledger.last_seq(tables.segments), closed_until, ledger.sweeps()
+        try:
+            for done, home in enumerate(cycles, 1):
+                self._file_cycle(ledger, home, first_open)
+                on_progress(done, len(cycles))
+        except BaseException:
+            self.discard()
+            raise
+        self._filing_seconds = time.monotonic() - started
+
+    def _still_holds(self, ledger: Ledger) -> bool:
+        """On a shared state, another process may have closed a cycle or stored the same event."""
+        audit, (seq, *rest) = self._audit, self._seen
+        if rest != [ledger.closed_until(), ledger.sweeps()]:
+            return False
+        for own in self._segments if seq != ledger.last_seq(tables.segments) else []:
+            if newer := overlapping(
+                ledger, own.home_cycle, own.first_time, own.last_time, after=seq
+            ):
+                events = audit.state.archive.read([own.file.name], EVENT_SCHEMA)
+                if len(not_stored(audit, events, newer)) < len(events):
+                    return False
+        return True
+
+    def _file_cycle(self, ledger: Ledger, home: Cycle, first_open: Cycle | None) -> None:
         audit, start = self._audit, len(self._segments)
         for part in self._events.parts(home):
             events = new_events(audit, ledger, home, part, self._segments[start:])
@@ -104,7 +136,7 @@ class Intake:
             if first_open is None or home >= first_open:
                 self._segments.append(write_segment(audit, home, home, Filing.ON_TIME, events))
                 continue
-            if not accept_late and home < audit.calendar.before(first_open, MAX_CYCLES_LATE):
+            if not self._accept_late and home < audit.calendar.before(first_open, MAX_CYCLES_LATE):
                 raise StreamauditError(
                     f"there are new events for the cycle of {audit.calendar.local(home.start)}, "
                     f"which is more than {MAX_CYCLES_LATE} cycles late: this state is closed up to "

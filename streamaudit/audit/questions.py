@@ -40,26 +40,29 @@ class Survey:
 
 
 def prepare_survey(
-    audit: Audit, cycle: Cycle, cases: pa.Table, published: Sequence[Question] | None
+    audit: Audit,
+    ledger: Ledger,
+    cycle: Cycle,
+    cases: pa.Table,
+    published: Sequence[Question] | None,
 ) -> Survey:
     """After a restore, what was `published` stands, and nothing more is asked."""
     survey = Survey()
     if not (audit.config.channels or published):
         return survey
-    with audit.state.read() as ledger:
-        allowance = Allowance(audit, ledger, cycle)
-        if published is None:
-            for channel in audit.config.channels:
-                for case in _draw(audit, ledger, channel, cycle, cases, allowance):
-                    survey.questions.append(_question(audit, channel, cycle, case))
-                    survey.types[survey.questions[-1].token] = case["type"]
-        else:
-            types = {(case["user"], case["patient"]): case["type"] for case in cases.to_pylist()}
-            for question in published:
-                allowance.charge(question.audience, vars(question), question.epsilon)
-                survey.questions.append(question)
-                if name := types.get((question.user, question.patient)):
-                    survey.types[question.token] = name
+    allowance = Allowance(audit, ledger, cycle)
+    if published is None:
+        for channel in audit.config.channels:
+            for case in _draw(audit, ledger, channel, cycle, cases, allowance):
+                survey.questions.append(_question(audit, channel, cycle, case))
+                survey.types[survey.questions[-1].token] = case["type"]
+    else:
+        types = {(case["user"], case["patient"]): case["type"] for case in cases.to_pylist()}
+        for question in published:
+            allowance.charge(question.audience, vars(question), question.epsilon)
+            survey.questions.append(question)
+            if name := types.get((question.user, question.patient)):
+                survey.types[question.token] = name
     # In the order of the draw, questions would show their types.
     survey.questions.sort(key=lambda question: question.token)
     survey.askings = [row for _, row in sorted(allowance.askings.items())]

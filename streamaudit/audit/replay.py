@@ -11,15 +11,9 @@ import sqlalchemy as sa
 from streamaudit.audit.answers import ReplayedAnswers
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.close import (
-    OVER_BUDGET,
-    Close,
-    latest_closable,
-    open_cycles,
-    prepare_close,
-    record_close,
-)
+from streamaudit.audit.close import OVER_BUDGET, Close, close_cycle
 from streamaudit.audit.doubts import Doubts
+from streamaudit.audit.grouping import Grouped, group_cycle, latest_closable, open_cycles
 from streamaudit.audit.intake import Intake, Outcomes
 from streamaudit.audit.outside_reports import take_outside_reports
 from streamaudit.audit.rejects import reject_messages
@@ -29,6 +23,7 @@ from streamaudit.errors import ConfigError
 from streamaudit.formats.batch import Batch, Reject
 from streamaudit.formats.messages import Messages
 from streamaudit.model import Answer, KnownViolation, OutsideReport, Verdict
+from streamaudit.parallel import map_ahead
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
@@ -85,9 +80,9 @@ class Replay:
 
         last_cycle = self._take_events(audit, batches, summary)
         until = self.until or (last_cycle and last_cycle.end)
-        self._close(
-            audit, open_cycles(audit, min(until, latest_closable(audit))) if until else [], summary
-        )
+        with audit.state.read() as ledger:
+            due = open_cycles(audit, ledger, min(until, latest_closable(audit))) if until else []
+        self._close(audit, due, summary)
 
         with audit.state.write() as ledger:
             reports = [report for _, report in self.outside_reports.accepted]
@@ -95,8 +90,8 @@ class Replay:
         self._reject(audit, "outside_report", self.outside_reports.rejects, summary)
 
         apply_retention(audit)
-        summary.cycles_open = len(open_cycles(audit))
         with audit.state.read() as ledger:
+            summary.cycles_open = len(open_cycles(audit, ledger))
             verdicts = tables.verdicts.c
             judged = sa.select(verdicts.inspection).where(verdicts.seq > verdicts_before)
             found = findings(ledger, tables.inspections.c.id.in_(judged)).values()
@@ -117,12 +112,11 @@ class Replay:
         self, audit: Audit, batches: Iterable[Batch], summary: Summary
     ) -> Cycle | None:
         """All the files in one commit, so that one that cannot be read changes nothing."""
-        with Intake(audit) as intake:
+        with Intake(audit, accept_late=self.accept_late) as intake:
             for batch in batches:
                 intake.add(batch)
                 self.on_rejects(batch.rejects)
             intake.file(
-                accept_late=self.accept_late,
                 on_progress=lambda done, total: self.on_progress("Filing events", done, total),
             )
             with audit.state.write() as ledger:
@@ -149,16 +143,17 @@ class Replay:
             drawn = ledger.existing(tables.inspections.c.id, [*waiting])
             take_due(ledger, [name for name in waiting if name in drawn])
             answers.take_open(ledger)
-        for done, cycle in enumerate(cycles, 1):
-            close = prepare_close(audit, cycle)
+
+        def group(cycle: Cycle) -> Grouped:
+            return audit.state.read_files(lambda ledger: group_cycle(audit, ledger, cycle))
+
+        for done, grouped in enumerate(map_ahead(group, cycles), 1):
             self.on_progress("Closing cycles", done, len(cycles))
-            if isinstance(close, Doubts):
-                summary.doubts += close
-                with audit.state.write() as ledger:
-                    ledger.advance("closed_until", cycle.end)
-                continue
+            summary.doubts += grouped.doubts
             with audit.state.write() as ledger:
-                record_close(audit, ledger, close, publish=self.publish)
+                close = close_cycle(audit, ledger, grouped, publish=self.publish)
+                if close is None:
+                    continue
                 take_due(ledger, [inspection.id for inspection in close.inspections])
                 is_left = self.leave_last_pending and done == len(cycles) > 1
                 if self.known_violations is not None and not is_left:
@@ -169,7 +164,6 @@ class Replay:
             summary.questions += len(close.survey.questions)
             summary.over_budget += close.over_budget
             summary.inspections += len(close.inspections)
-            summary.doubts += close.doubts
             summary.directory_warnings += close.warnings
 
         with audit.state.write() as ledger:
@@ -202,14 +196,14 @@ class Replay:
         verdicts = []
         for inspection in close.inspections:
             first_time = close.first_times[inspection.id]
-            cycles = {close.cycle.number, audit.calendar.cycle_at(first_time).number}
+            cycles = {close.grouped.cycle.number, audit.calendar.cycle_at(first_time).number}
             listed = any((cycle, inspection.user, inspection.patient) in known for cycle in cycles)
             verdicts.append(
                 Verdict(
                     inspection=inspection.id,
                     verdict="violation" if listed else "no_violation",
                     auditor="simulated",
-                    time=close.cycle.end + audit.config.cycle.wait,
+                    time=close.grouped.cycle.end + audit.config.cycle.wait,
                 )
             )
         return verdicts

@@ -41,6 +41,8 @@ def apply_retention(audit: Audit) -> None:
     targets = [*files, *rejects]
     if targets:
         with state.write() as ledger:
+            done = {row[0] for row in ledger.matching(sa.select(tables.erasures.c.target), targets)}
+            targets = [target for target in targets if target not in done]  # by another process
             if files:
                 ledger.advance("erased_until", until)
             for start in range(0, len(targets), _ROWS_AT_ONCE):
@@ -48,8 +50,8 @@ def apply_retention(audit: Audit) -> None:
         for name in files.values():
             state.archive.remove(name)
         log.info("retention erased old data", extra={"files": len(files), "rejects": len(rejects)})
-    for name in [] if retention.holds else state.set_aside.names():
-        if state.set_aside.written_at(name) < cutoff:
+    for name, written in {} if retention.holds else state.set_aside.listing().items():
+        if written < cutoff:
             state.set_aside.remove(name)
 
 

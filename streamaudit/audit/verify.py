@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.cases import CASE_SCHEMA, count_types
-from streamaudit.audit.draw import draw, inspection_id
+from streamaudit.audit.draw import draw, inspection_id, ranked
 from streamaudit.audit.engine import Engine
 from streamaudit.store import journal, tables
 from streamaudit.store.key import Key
@@ -159,7 +159,9 @@ def _draw_repeats(state: State, ledger: Ledger, key: Key, engine: Engine, row: R
     cases = state.archive.read([row.cases_file], CASE_SCHEMA)
     if count_types(cases) != Counter({plan.type: plan.cases for plan in plans}):
         return False
-    drawn = draw(cases, {plan.type: plan.quota for plan in plans}, key, cycle, engine).to_pylist()
+    drawn = draw(
+        ranked(cases, key, cycle, engine), {plan.type: plan.quota for plan in plans}
+    ).to_pylist()
     stored = ledger.select(sa.select(tables.inspections).filter_by(cycle=row.number))
     return {(i.id, i.user, i.patient, i.type, i.event_count) for i in stored} == {
         (

@@ -47,6 +47,7 @@ class _Commands(click.Group):
         simulate.simulate,
         evidence.verify,
         evidence.backup,
+        evidence.move,
         evidence.pack,
         submit.submit,
         submit.relay,

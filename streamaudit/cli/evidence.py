@@ -1,4 +1,4 @@
-"""`verify`, `backup` and `pack`."""
+"""`verify`, `backup`, `move` and `pack`."""
 
 import io
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from streamaudit.cli import options
+from streamaudit.errors import ConfigError
 
 _SHOWN_PROBLEMS = 50
 
@@ -108,3 +109,22 @@ def pack(folder: Path, out: Path, since: str | None, until: str | None) -> None:
         )
     disk.write_file(out, output.getvalue())
     click.echo(f"Wrote {out}. It names users and patients.")
+
+
+@click.command()
+@options.config
+@options.state
+@options.key_file
+def move(config_path: Path, folder: Path, key_file: Path | None) -> None:
+    """Move an embedded state to the ledger and archive that [shared] names."""
+    from streamaudit.config import load_config
+    from streamaudit.store import backup
+    from streamaudit.store.key import Key
+
+    if not (shared := load_config(config_path).shared):
+        raise ConfigError(f"{config_path}: has no [shared] section to say where")
+    seq, head = backup.move(folder, Key.read(key_file) if key_file else None, shared)
+    click.echo(
+        f"Moved {seq:,} rows and their files. Head: {head}\n"
+        f"Once `verify` passes, you can delete {folder / 'moved'}."
+    )

@@ -67,7 +67,7 @@ def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | 
             )
             return
         if what == "events":
-            rows = export.events(ledger, state.archive, with_cycle=with_cycle)
+            rows = export.events(state, with_cycle=with_cycle)
         elif what == "questions":
             rows = export.questions(ledger, state.archive)
         else:

@@ -58,7 +58,8 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
     from streamaudit.config import load_config
     from streamaudit.store.key import Key
     from streamaudit.stream.clock import GuardedClock
-    from streamaudit.stream.daemon import Status, run_daemon
+    from streamaudit.stream.daemon import run_daemon
+    from streamaudit.stream.status import Status
     from streamaudit.web.daemon import serve_daemon
 
     status = Status(GuardedClock(wall_clock))

@@ -128,6 +128,7 @@ def running(assessment: Assessment, workload: Workload) -> Figure:
         axes.yaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
         axes.yaxis.set_major_formatter("{x:,.0f}")
         _date_axis(axes, most_ticks=4)
+        axes.margins(x=0.02)
     budgets = means(assessment.history.budgets)
     panels[2].stairs(budgets, times, baseline=None, color="#333c47")
     panels[2].set_ylim(0, max(budgets.max(), workload.spent.max(), 1) * 1.1)

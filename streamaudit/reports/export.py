@@ -2,14 +2,17 @@
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from typing import Any
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from streamaudit.audit.casebook import stored_calendar
+from streamaudit.audit.merging import SMALL_EVENTS
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.questions import QUESTION_SCHEMA
 from streamaudit.audit.verdicts import findings, standing_verdict
@@ -17,7 +20,8 @@ from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
 from streamaudit.model import Inspection, OutsideReport, Question, Verdict
 from streamaudit.store import tables
 from streamaudit.store.archive import Archive
-from streamaudit.store.ledger import IS_KEPT, Ledger
+from streamaudit.store.ledger import IS_KEPT, KEPT_SEGMENTS, Ledger
+from streamaudit.store.state import State
 
 Row = dict[str, Any]
 
@@ -69,19 +73,24 @@ def rows(ledger: Ledger, what: str) -> Iterator[Row]:
     return own[what](ledger) if what in own else _as_stored(ledger, what)
 
 
-def events(ledger: Ledger, archive: Archive, *, with_cycle: bool = False) -> Iterator[Row]:
+def events(state: State, *, with_cycle: bool = False) -> Iterator[Row]:
     """Event messages, which can be replayed, unless `with_cycle` adds where each is filed."""
-    calendar, segments = stored_calendar(ledger), tables.segments
-    kept = (
-        sa.select(segments)
-        .join(tables.files, tables.files.c.name == segments.c.name)
-        .where(IS_KEPT)
-    )
-    for segment in ledger.select(kept.order_by(segments.c.cycle, segments.c.seq)):
-        start = calendar.local(calendar.cycle(segment.cycle).start)
-        filed = {"cycle": start, "filing": segment.filing} if with_cycle else {}
-        for part in archive.parts([segment.name], EVENT_SCHEMA):
-            yield from (message | filed for message in to_messages(part))
+    segments = tables.segments.c
+    with state.read() as ledger:
+        calendar = stored_calendar(ledger)
+        numbers = ledger.select(sa.select(segments.cycle).distinct().order_by(segments.cycle)).all()
+
+    def parts_of(number: int, ledger: Ledger) -> list[tuple[str, Iterable[pa.Table]]]:
+        """Small segments are read at once, since the daemon may merge them away."""
+        found = ledger.select(KEPT_SEGMENTS.where(segments.cycle == number).order_by(segments.seq))
+        parts = [(s, state.archive.parts([s.name], EVENT_SCHEMA)) for s in found]
+        return [(s.filing, list(own) if s.events < SMALL_EVENTS else own) for s, own in parts]
+
+    for (number,) in numbers:
+        start = calendar.local(calendar.cycle(number).start)
+        for filing, parts in state.read_files(partial(parts_of, number)):
+            filed = {"cycle": start, "filing": filing} if with_cycle else {}
+            yield from (message | filed for part in parts for message in to_messages(part))
 
 
 def cycles(ledger: Ledger) -> Iterator[Row]:

@@ -5,7 +5,6 @@ from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import sqlalchemy as sa
 
 from streamaudit.audit.crosswalk import KINDS
 from streamaudit.errors import RefusedError
@@ -13,7 +12,8 @@ from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.review.queue import CASES, Case, find_cases
 from streamaudit.review.reviewer import Reviewer
 from streamaudit.store import tables
-from streamaudit.store.ledger import IS_KEPT, Ledger
+from streamaudit.store.ledger import KEPT_SEGMENTS, Ledger
+from streamaudit.store.state import State
 
 SHOWN_CASES = 500
 
@@ -60,17 +60,10 @@ class Found:
 
 
 def find_events(
-    reviewer: Reviewer,
-    ledger: Ledger,
-    search: Search,
-    cycle: int | None = None,
-    columns: list[str] = EVENT_SCHEMA.names,
+    state: State, search: Search, cycle: int | None = None, columns: list[str] = EVENT_SCHEMA.names
 ) -> pa.Table:
     """In order of time, each with the `cycle` under which it is filed."""
-    segments = tables.segments.c
-    query = sa.select(segments.name, segments.cycle).join(
-        tables.files, tables.files.c.name == segments.name
-    )
+    segments, query = tables.segments.c, KEPT_SEGMENTS
     within = pc.scalar(True)
     if search.since:
         query, within = (
@@ -84,18 +77,22 @@ def find_events(
         )
     if cycle is not None:
         query = query.where(segments.cycle == cycle)
-    filed = ledger.select(query.where(IS_KEPT)).all()
     schema = pa.schema([EVENT_SCHEMA.field(name) for name in columns])
-    events = reviewer.book.state.archive.find([s.name for s in filed], schema, search.people)
-    cycles = pa.array([s.cycle for s in filed], pa.int64()).take(events["file"])
-    return events.drop_columns("file").append_column("cycle", cycles).filter(within).sort_by("time")
+
+    def find(ledger: Ledger) -> pa.Table:
+        filed = ledger.select(query).all()
+        events = state.archive.find([segment.name for segment in filed], schema, search.people)
+        cycles = pa.array([segment.cycle for segment in filed], pa.int64()).take(events["file"])
+        return events.drop_columns("file").append_column("cycle", cycles)
+
+    return state.read_files(find).filter(within).sort_by("time")
 
 
 def find_accesses(
     reviewer: Reviewer, ledger: Ledger, search: Search
 ) -> tuple[list[Found], int, int]:
     """The latest, and how many cases and events there are in all."""
-    events = find_events(reviewer, ledger, search, columns=["time", *KINDS, "break_glass"])
+    events = find_events(reviewer.book.state, search, columns=["time", *KINDS, "break_glass"])
     totals = [("time", "count"), ("time", "min"), ("time", "max"), ("break_glass", "any")]
     grouped = (
         reviewer.book.crosswalk(ledger).apply(events).group_by(["cycle", *KINDS]).aggregate(totals)

@@ -20,7 +20,6 @@ from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
 SHOWN_EVENTS = 500
-SHOWN_OTHERS = 30
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Dossier:
     people: dict[str, dict[str, str] | None]
     """For `user` and `patient`: their row as it stood at the first event, if a table has one."""
     others: list[Case]
-    """The latest other cases of the user or the patient."""
+    """Of the user or the patient: violations first, then the latest."""
     verdicts: Sequence[Case]
     assignments: Sequence[Case]
     recused: bool
@@ -55,7 +54,7 @@ def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
     if closed and (name := closed.directory.get("crosswalk")) and ledger.kept_files([name]):
         crosswalk = archived_crosswalk(reviewer.book.state, name)
     ids = {kind: crosswalk.all_ids(kind, getattr(case, kind)) for _, kind in PEOPLE.values()}
-    events = find_events(reviewer, ledger, Search(ids), case.cycle)
+    events = find_events(reviewer.book.state, Search(ids), case.cycle)
     shown = events[:SHOWN_EVENTS].to_pylist(maps_as_pydicts="strict")
     time = shown[0]["time"] if shown else reviewer.book.calendar.cycle(case.cycle).start
     context = closed or ledger.last_cycle()
@@ -82,7 +81,7 @@ def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
             else None
             for setting, (_, kind) in PEOPLE.items()
         },
-        others=sorted(others, key=lambda other: -other.cycle)[:SHOWN_OTHERS],
+        others=sorted(others, key=lambda other: (other.verdict != "violation", -other.cycle)),
         verdicts=verdict_history(ledger, case.id),
         assignments=ledger.select(steps).all(),
         recused=bool(

@@ -16,7 +16,7 @@ def open_case(reviewer: Reviewer, cycle: int, user: str, patient: str, reason: s
     book, cycles = reviewer.book, tables.cycles.c
     with book.state.read() as ledger:
         search = Search.of(reviewer, ledger, {"user": user, "patient": patient})
-        events = len(find_events(reviewer, ledger, search, cycle, ["time"]))
+        events = len(find_events(reviewer.book.state, search, cycle, ["time"]))
         names = (
             ledger.select(sa.select(cycles.cases_file).where(cycles.number == cycle))
             .scalars()

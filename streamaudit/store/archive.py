@@ -4,9 +4,9 @@ import glob
 import hashlib
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -15,10 +15,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from streamaudit.errors import StreamauditError
-from streamaudit.store import disk
+from streamaudit.parallel import map_ahead
+from streamaudit.store.storage import Folder, Storage
 
 PART_ROWS = 500_000
 _ROW_GROUP = 65_536
+_FILE = pa.field("file", pa.int64())
+
+
+class MissingFileError(StreamauditError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,8 @@ class ArchivedFile:
 
 
 class Archive:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
 
     def write(self, shelf: str, table: pa.Table, *, shared: bool = False) -> ArchivedFile:
         """A `shared` file is named by its content, so that equal tables are stored once."""
@@ -46,7 +52,7 @@ class Archive:
         data = memoryview(sink.getvalue())
         sha256 = hashlib.sha256(data).hexdigest()
         name = f"{shelf}/{sha256[:24] if shared else secrets.token_hex(12)}.parquet"
-        disk.write_file(self._folder / name, data)
+        self._storage.write(name, data)
         return ArchivedFile(name, sha256)
 
     def parts(self, names: Sequence[str], schema: pa.Schema) -> Iterator[pa.Table]:
@@ -67,63 +73,84 @@ class Archive:
         return pa.concat_tables([schema.empty_table(), *self.parts(names, schema)])
 
     def columns(self, name: str) -> list[str]:
-        return list(pq.read_schema(self._folder / name).names)
+        with self._opened(name) as file:
+            return list(pq.read_schema(file).names)
 
     def find(
         self, names: Sequence[str], schema: pa.Schema | None, wanted: Mapping[str, Sequence[str]]
     ) -> pa.Table:
         """The rows with one of the wanted values in each such column, and their `file`'s index."""
         if schema and not names:
-            return schema.append(pa.field("file", pa.int64())).empty_table()
-        columns = ", ".join(f'"{name}"' for name in schema.names) if schema else "*"
-        tests = [f'"{name}" IN ({", ".join("?" * len(ids))})' for name, ids in wanted.items()]
-        query = f"""
-            SELECT {columns}, file_index::BIGINT AS file
-            FROM read_parquet(?, hive_partitioning = false) WHERE {" AND ".join(tests)}
-        """
-        paths = [glob.escape(str(self._folder / name)) for name in names]
-        with _searcher().cursor() as engine:
-            values = [value for ids in wanted.values() for value in ids]
-            found = engine.sql(query, params=[paths, *values]).to_arrow_table()
-        return found.cast(schema.append(found.field("file"))) if schema else found
+            return schema.append(_FILE).empty_table()
+        if isinstance(self._storage, Folder):
+            with suppress(duckdb.Error):  # the slow way below says which file is at fault
+                return _find_in_folder(self._storage.path, names, schema, wanted)
 
-    def names(self) -> list[str]:
-        """All the files that are there, listed or not."""
-        paths = (path for path in self._folder.rglob("*") if path.is_file())
-        return [path.relative_to(self._folder).as_posix() for path in paths]
+        def find_in(index: int) -> pa.Table:
+            with self._opened(names[index]) as file:
+                tests = [(name, "in", list(values)) for name, values in wanted.items()]
+                found = pq.read_table(file, columns=schema and schema.names, filters=tests)
+            found = found.cast(schema) if schema else found
+            return found.append_column(_FILE, pa.repeat(index, len(found)))
+
+        return pa.concat_tables(map_ahead(find_in, range(len(names))))
+
+    def listing(self) -> dict[str, datetime]:
+        """All the files that are there, listed or not, and when each was written."""
+        return self._storage.listing()
 
     def sha256(self, name: str) -> str | None:
         """None if the file is missing."""
-        try:
-            with (self._folder / name).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-        except FileNotFoundError:
-            return None
+        with suppress(MissingFileError), self._opened(name) as file:
+            return hashlib.sha256(file.read_buffer()).hexdigest()
+        return None
 
     def copy(self, name: str, other: "Archive") -> None:
-        disk.write_file(other._folder / name, (self._folder / name).read_bytes())
-
-    def move(self, name: str, other: "Archive") -> None:
-        disk.make_folder((other._folder / name).parent)
-        (self._folder / name).replace(other._folder / name)
-
-    def written_at(self, name: str) -> datetime:
-        return datetime.fromtimestamp((self._folder / name).stat().st_mtime, UTC)
+        with self._opened(name) as file:
+            data = memoryview(file.read_buffer())
+        other._storage.write(name, data)
 
     def remove(self, name: str) -> None:
-        path = self._folder / name
-        path.unlink(missing_ok=True)
-        with suppress(OSError):  # other files are in it
-            path.parent.rmdir()
+        self._storage.remove(name)
 
     def _batches(self, name: str, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        with self._opened(name) as file:
+            parquet = pq.ParquetFile(file, page_checksum_verification=True)
+            yield from parquet.iter_batches(_ROW_GROUP, columns=columns)
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[pa.NativeFile]:
+        complaint = f"{self._storage}/{name}: missing or damaged; restore it from a backup"
         try:
-            with pq.ParquetFile(self._folder / name, page_checksum_verification=True) as file:
-                yield from file.iter_batches(_ROW_GROUP, columns=columns)
+            file = self._storage.open(name)
+        except FileNotFoundError:
+            raise MissingFileError(complaint) from None
+        except OSError as error:
+            raise StreamauditError(f"{self._storage}: {error}") from None
+        try:
+            with file:
+                yield file
         except (OSError, pa.ArrowInvalid):
-            raise StreamauditError(
-                f"{self._folder / name}: missing or damaged; restore it from a backup"
-            ) from None
+            raise StreamauditError(complaint) from None
+
+
+def _find_in_folder(
+    folder: Path,
+    names: Sequence[str],
+    schema: pa.Schema | None,
+    wanted: Mapping[str, Sequence[str]],
+) -> pa.Table:
+    columns = ", ".join(f'"{name}"' for name in schema.names) if schema else "*"
+    tests = [f'"{name}" IN ({", ".join("?" * len(ids))})' for name, ids in wanted.items()]
+    query = f"""
+        SELECT {columns}, file_index::BIGINT AS file
+        FROM read_parquet(?, hive_partitioning = false) WHERE {" AND ".join(tests)}
+    """
+    paths = [glob.escape(str(folder / name)) for name in names]
+    with _searcher().cursor() as engine:
+        values = [value for ids in wanted.values() for value in ids]
+        found = engine.sql(query, params=[paths, *values]).to_arrow_table()
+    return found.cast(schema.append(_FILE)) if schema else found
 
 
 @cache

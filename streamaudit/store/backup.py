@@ -1,19 +1,25 @@
-"""A consistent copy of a state that may be in use."""
+"""Copies a state: into a backup while it is in use, or from its folder to a shared place."""
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from streamaudit.config import SharedSettings
 from streamaudit.errors import ConfigError
-from streamaudit.store import database, disk, tables
-from streamaudit.store.ledger import IS_KEPT
-from streamaudit.store.state import LEDGER, State, open_state
+from streamaudit.store import disk, tables
+from streamaudit.store.archive import MissingFileError
+from streamaudit.store.key import Key
+from streamaudit.store.ledger import IS_KEPT, Ledger
+from streamaudit.store.state import LEDGER, State, connected, own_state, point_to
+
+_ROWS_AT_ONCE = 2000
 
 
 def back_up(state: State, target: Path) -> tuple[int, str]:
-    """Return the copy's head. The copy is a state folder, and appears whole or not at all."""
+    """Return the copy's head. The copy is an embedded state, and appears whole or not at all."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise ConfigError(f"{target}: exists already; name a new or empty folder")
     if target.resolve().is_relative_to(state.folder.resolve()):
@@ -21,16 +27,60 @@ def back_up(state: State, target: Path) -> tuple[int, str]:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = Path(tempfile.mkdtemp(prefix=f"{target.name}.partial-", dir=target.parent))
     try:
-        # The ledger goes first. Files never change, and each is synced before it is listed.
-        database.copy(state.engine, partial / LEDGER)
-        with open_state(partial) as copy, copy.read() as ledger:
-            for name in ledger.select(sa.select(tables.files.c.name).where(IS_KEPT)).scalars():
-                state.archive.copy(name, copy.archive)
+        with connected(partial, None) as copy:
+            head = _copy(state, copy)
             if state.key_path.exists():
                 disk.write_file(copy.key_path, state.key_path.read_bytes())
-            head = ledger.head()
         partial.replace(target)
         disk.sync_folder(target.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     return head
+
+
+def move(folder: Path, key: Key | None, shared: SharedSettings) -> tuple[int, str]:
+    """The embedded ledger and archive are kept under `moved`, where nothing opens them."""
+    if not (folder / LEDGER).is_file():
+        raise ConfigError(f"{folder}: no embedded state here")
+    with own_state(folder, key) as (state, _), connected(folder, shared) as target:
+        with state.read() as ours, target.read() as theirs:
+            head, is_copied = ours.head(), ours.head() == theirs.head()  # by an interrupted move
+            if theirs.fact("key_check") and not is_copied:
+                raise ConfigError("shared.ledger: holds a state already; give an empty database")
+            is_copied &= theirs.fact("key_check") == ours.fact("key_check")
+        if not is_copied:
+            _copy(state, target)
+        point_to(folder, shared)
+    disk.make_folder(folder / "moved")
+    for path in [*folder.glob(f"{LEDGER}*"), *folder.glob("archive")]:
+        path.rename(folder / "moved" / path.name)
+    return head
+
+
+def _copy(source: State, target: State) -> tuple[int, str]:
+    """Files never change, so each new snapshot needs only those that are new."""
+    copied: set[str] = set()
+
+    def copy_files(ledger: Ledger) -> set[str]:
+        names = set(ledger.select(sa.select(tables.files.c.name).where(IS_KEPT)).scalars())
+        for name in sorted(names - copied, reverse=True):
+            source.archive.copy(name, target.archive)
+            copied.add(name)
+        return names
+
+    def copy_all(ledger: Ledger) -> tuple[int, str]:
+        for name in copied - copy_files(ledger):
+            target.archive.remove(name)
+        with target.write() as copy:
+            for table in tables.metadata.sorted_tables:
+                # The target numbers its own outbox, and must be able to go on from there.
+                columns = [c for c in table.c if table is not tables.outbox or c.name != "seq"]
+                query = sa.select(*columns).order_by(*table.primary_key)
+                rows = ledger.select(query.execution_options(yield_per=_ROWS_AT_ONCE))
+                for some in rows.mappings().partitions():
+                    copy.insert(table, [dict(row) for row in some])
+        return ledger.head()
+
+    with suppress(MissingFileError), source.read() as ledger:
+        copy_files(ledger)
+    return source.read_files(copy_all)

@@ -1,17 +1,22 @@
 """Connects to the ledger's database, and brings its format up to date."""
 
 import sqlite3
-from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
+from streamaudit.config import SharedSettings
 from streamaudit.errors import StreamauditError
+from streamaudit.toml_file import read_secret
 
 FORMAT = "0001"
 """The last migration. Knowing it here spares most commands the loading of Alembic."""
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+
+_WRITERS_LOCK = 0x5354_5241_5544
+_FROZEN_SECONDS = 20
 
 
 def connect(path: Path) -> sa.Engine:
@@ -40,13 +45,46 @@ def connect(path: Path) -> sa.Engine:
     return engine
 
 
-def copy(engine: sa.Engine, path: Path) -> None:
-    """One snapshot, whatever a writer does meanwhile."""
-    path.touch(mode=0o600)
-    with engine.connect() as connection, closing(sqlite3.connect(path)) as target:
-        source = connection.connection.driver_connection
-        assert source
-        source.backup(target)
+def connect_shared(settings: SharedSettings) -> sa.Engine:
+    from psycopg.types.numeric import FloatLoader
+
+    key, variable = "shared.ledger_password_file", "STREAMAUDIT_LEDGER_PASSWORD"
+    password = read_secret(key, settings.ledger_password_file, variable)
+    url = sa.make_url(settings.ledger).set(
+        drivername="postgresql+psycopg", password=password or None
+    )
+    engine = sa.create_engine(
+        url,
+        connect_args={"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 60_000},
+        hide_parameters=True,
+        max_overflow=-1,  # a request may read while it writes
+        pool_pre_ping=True,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.adapters.register_loader(
+            "numeric", FloatLoader
+        )  # a sum, which is otherwise Decimal
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        if connection.get_execution_options().get("writes"):
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            allow_pauses(connection, 0)
+            # Each row of the journal covers the one before it, so writers take turns.
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+        else:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    return engine
+
+
+def allow_pauses(connection: sa.Connection, seconds: float) -> None:
+    """PostgreSQL ends a writer that pauses for longer, so that a frozen one blocks nobody."""
+    if connection.dialect.name == "postgresql":
+        limit = round(1000 * (_FROZEN_SECONDS + seconds))
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")
 
 
 def migrate(engine: sa.Engine, folder: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from streamaudit.store import journal, tables
+from streamaudit.store import database, journal, tables
 from streamaudit.store.archive import ArchivedFile
 from streamaudit.store.key import Key
 from streamaudit.times import from_micros, to_micros
@@ -17,7 +17,12 @@ Offsets = dict[tuple[str, int], int]
 _VALUES_PER_QUERY = 500
 
 IS_KEPT = ~sa.exists().where(tables.erasures.c.target == tables.files.c.seq)
-"""A condition on `files`: retention has not erased it."""
+"""A condition on `files`: it has not been erased, by retention or by merging."""
+KEPT_SEGMENTS = (
+    sa.select(tables.segments)
+    .join(tables.files, tables.files.c.name == tables.segments.c.name)
+    .where(IS_KEPT)
+)
 
 
 class Ledger:
@@ -32,6 +37,8 @@ class Ledger:
     def add(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add evidence, and chain it into the journal."""
         assert self._key
+        if not rows:
+            return
         seq, head = self.head()
         numbered: list[dict[str, Any]] = [
             {column.name: row.get(column.name) for column in table.columns} | {"seq": number}
@@ -94,7 +101,7 @@ class Ledger:
         return {row[0] for row in self.matching(sa.select(column).where(*conditions), values)}
 
     def matching(
-        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[str]
+        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[object]
     ) -> Iterator[sa.Row[*tuple[Any, ...]]]:
         """The query's rows whose first column has one of the values, of which there may be many."""
         for start in range(0, len(values), _VALUES_PER_QUERY):
@@ -128,11 +135,18 @@ class Ledger:
         """Every cycle that ends by this time is closed, whether it had cases or not."""
         return self.time("closed_until")
 
+    def sweeps(self) -> int:
+        """How often unlisted files have been set aside. One written before then may be gone."""
+        return int(self.fact("sweeps") or 0)
+
+    def allow_pauses(self, seconds: float) -> None:
+        database.allow_pauses(self._connection, seconds)
+
     def counters(self) -> dict[str, int]:
         return {row.name: row.value for row in self.select(sa.select(tables.counters))}
 
     def count(self, increments: Mapping[str, int]) -> None:
-        before = self.counters()
+        before = self.counters() if any(increments.values()) else {}
         for name, increment in increments.items():
             if increment:
                 self.put(tables.counters, {"name": name}, value=before.get(name, 0) + increment)
@@ -142,9 +156,8 @@ class Ledger:
         return {(row.topic, row.partition): row.next_offset for row in rows}
 
     def set_offsets(self, offsets: Offsets) -> None:
-        """Replace those of the topics that these name."""
         table = tables.offsets
-        self._connection.execute(table.delete().where(table.c.topic.in_({t for t, _ in offsets})))
+        self._connection.execute(table.delete())
         rows = [{"topic": t, "partition": p, "next_offset": n} for (t, p), n in offsets.items()]
         self.insert(table, rows)
 

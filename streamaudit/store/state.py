@@ -1,44 +1,45 @@
-"""Opens a state folder."""
+"""Opens a state: embedded in its folder, or shared, in which case the folder says where it is."""
 
 import fcntl
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 
+from streamaudit.config import SharedSettings
 from streamaudit.errors import ConfigError, StreamauditError
 from streamaudit.store import database, disk, tables
-from streamaudit.store.archive import Archive
+from streamaudit.store.archive import Archive, MissingFileError
 from streamaudit.store.key import MIN_KEY_BYTES, Key
 from streamaudit.store.ledger import Ledger
+from streamaudit.store.storage import Bucket, Folder, Storage
+
+T = TypeVar("T")
 
 LEDGER = "ledger.sqlite"
-_LOCK = "lock"
+SHARED = "shared.json"
 SCRATCH = "scratch"
+_LOCK = "lock"
 
 
 @dataclass(frozen=True)
 class State:
     folder: Path
     engine: sa.Engine
+    archive: Archive
+    set_aside: Archive
+    """Files that the ledger did not list. They may be newer than a restored ledger."""
+    is_shared: bool
     key: Key | None = None
 
     @property
     def key_path(self) -> Path:
         return self.folder / "key"
-
-    @property
-    def archive(self) -> Archive:
-        return Archive(self.folder / "archive")
-
-    @property
-    def set_aside(self) -> Archive:
-        """Files that the ledger did not list. They may be newer than a restored ledger."""
-        return Archive(self.folder / "set-aside")
 
     @property
     def scratch(self) -> Path:
@@ -53,22 +54,34 @@ class State:
 
     @contextmanager
     def write(self) -> Iterator[Ledger]:
+        """Writers take turns, among all processes."""
         with self.engine.execution_options(writes=True).begin() as connection:
             yield Ledger(connection, self.key)
+
+    def read_files(self, work: Callable[[Ledger], T]) -> T:
+        """For a read of segments, which starts again if one is merged away from under it."""
+        for _ in range(3):
+            with suppress(MissingFileError), self.read() as ledger:
+                return work(ledger)
+        with self.read() as ledger:
+            return work(ledger)
 
 
 @contextmanager
 def open_state(folder: Path) -> Iterator[State]:
     """Open an existing state, beside any process that is auditing into it."""
-    if not (folder / LEDGER).is_file():
+    shared = _location(folder)
+    if not (shared or (folder / LEDGER).is_file()):
         raise ConfigError(f"{folder}: no state here; `replay` or `run` creates one")
-    with _connected(folder) as state:
+    with connected(folder, shared) as state:
         yield state
 
 
 @contextmanager
-def own_state(folder: Path, given: Key | None = None) -> Iterator[tuple[State, Key]]:
-    """Open or create a state, as the one process that audits into it."""
+def own_state(
+    folder: Path, given: Key | None = None, shared: SharedSettings | None = None
+) -> Iterator[tuple[State, Key]]:
+    """Open or create a state, as the one process that audits from this folder."""
     _prepare(folder)
     with ExitStack() as stack:
         lock = stack.enter_context(open(folder / _LOCK, "ab", opener=disk.private))
@@ -76,7 +89,13 @@ def own_state(folder: Path, given: Key | None = None) -> Iterator[tuple[State, K
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StreamauditError(f"{folder}: another `run` or `replay` is using it") from None
-        state = stack.enter_context(_connected(folder))
+        if shared and (folder / LEDGER).exists() and not _location(folder):
+            raise ConfigError(
+                f"shared: {folder} holds an embedded state; `streamaudit move` moves it"
+            )
+        state = stack.enter_context(connected(folder, shared or _location(folder)))
+        if shared:
+            point_to(folder, shared)
         key = _first_key(state, given) or state_key(state, given)
         state = replace(state, key=key)
         # Only a process that did not finish leaves this folder behind.
@@ -88,52 +107,40 @@ def own_state(folder: Path, given: Key | None = None) -> Iterator[tuple[State, K
         shutil.rmtree(state.scratch)
 
 
+def point_to(folder: Path, shared: SharedSettings) -> None:
+    """So that commands which take no configuration find the state. It holds no secret."""
+    disk.write_file(folder / SHARED, shared.model_dump_json(indent=2).encode())
+
+
 def set_aside_unlisted(state: State) -> None:
-    """Only the state's owner may call this: no other process can still commit those files."""
-    names = state.archive.names()
-    with state.read() as ledger:
+    """A process that was about to list such a file sees `sweeps` change, and writes it again."""
+    # A copy of the directory is named by its content, so writing again would give the same name.
+    names = [name for name in state.archive.listing() if not name.startswith("directory/")]
+    with state.write() as ledger:
         kept, known = ledger.kept_files(names), ledger.existing(tables.files.c.name, names)
+        ledger.set_fact("sweeps", ledger.sweeps() + 1)
     for name in set(names) - kept:
-        if name in known:  # retention was interrupted
+        with suppress(MissingFileError):
+            if name not in known:  # otherwise its removal was interrupted
+                state.archive.copy(name, state.set_aside)
             state.archive.remove(name)
-        else:
-            state.archive.move(name, state.set_aside)
 
 
 @contextmanager
-def _connected(folder: Path) -> Iterator[State]:
-    engine = database.connect(folder / LEDGER)
+def connected(folder: Path, shared: SharedSettings | None) -> Iterator[State]:
+    place = shared.ledger if shared else str(folder / LEDGER)
+    engine = database.connect_shared(shared) if shared else database.connect(folder / LEDGER)
     try:
         database.migrate(engine, folder)
-        yield State(folder, engine)
+        archive, set_aside = (
+            Archive(_storage(folder, shared, p)) for p in ("archive", "set-aside")
+        )
+        yield State(folder, engine, archive, set_aside, bool(shared))
     except sa.exc.DatabaseError as error:
-        raise StreamauditError(f"{folder / LEDGER}: {error.orig}") from error
+        # Further lines may quote a row.
+        raise StreamauditError(f"{place}: {str(error.orig).splitlines()[0]}") from error
     finally:
         engine.dispose()
-
-
-def _prepare(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ConfigError(f"{folder}: not a folder")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    names = {path.name for path in folder.iterdir()} - {"lost+found"}
-    if LEDGER in names:
-        return
-    if "archive" in names:
-        raise StreamauditError(f"{folder / LEDGER}: missing; restore it from a backup")
-    if names - {_LOCK}:
-        raise ConfigError(f"{folder}: holds other files; give the state a folder of its own")
-    folder.chmod(0o700)
-
-
-def _first_key(state: State, given: Key | None) -> Key | None:
-    with state.write() as ledger:
-        if ledger.fact("key_check") or ledger.head()[0]:
-            return None
-        key = given or Key(secrets.token_bytes(MIN_KEY_BYTES))
-        disk.write_file(state.key_path, key.secret)
-        ledger.set_fact("key_check", key.digest("key check"))
-        return key
 
 
 def with_key(state: State, given: Key | None) -> tuple[State, Key]:
@@ -153,3 +160,38 @@ def state_key(state: State, given: Key | None) -> Key:
     if not matches:
         raise StreamauditError(f"{state.key_path}: not the key with which this state was created")
     return key
+
+
+def _location(folder: Path) -> SharedSettings | None:
+    path = folder / SHARED
+    return SharedSettings.model_validate_json(path.read_bytes()) if path.is_file() else None
+
+
+def _storage(folder: Path, shared: SharedSettings | None, part: str) -> Storage:
+    if shared and shared.archive.startswith("s3://"):
+        return Bucket(f"{shared.archive.rstrip('/')}/{part}", shared.s3_endpoint, shared.s3_region)
+    return Folder(Path(shared.archive if shared else folder, part))
+
+
+def _prepare(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise ConfigError(f"{folder}: not a folder")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()} - {"lost+found"}
+    if names & {LEDGER, SHARED}:
+        return
+    if "archive" in names:
+        raise StreamauditError(f"{folder / LEDGER}: missing; restore it from a backup")
+    if names - {_LOCK}:
+        raise ConfigError(f"{folder}: holds other files; give the state a folder of its own")
+    folder.chmod(0o700)
+
+
+def _first_key(state: State, given: Key | None) -> Key | None:
+    with state.write() as ledger:
+        if ledger.fact("key_check") or ledger.head()[0]:
+            return None
+        key = given or Key(secrets.token_bytes(MIN_KEY_BYTES))
+        disk.write_file(state.key_path, key.secret)
+        ledger.set_fact("key_check", key.digest("key check"))
+        return key

@@ -50,7 +50,7 @@ files = _evidence(
     "files", *_required(name=sa.Text, digest=sa.Text), sa.Index("files_by_name", "name")
 )
 
-# What retention removed: a row of `rejects`, or the file that a row of `files` lists.
+# What retention or merging removed: a row of `rejects`, or the file that a row of `files` lists.
 erasures = _evidence(
     "erasures", *_required(target=sa.BigInteger, erased_at=Instant), sa.UniqueConstraint("target")
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from streamaudit.audit.casebook import Clock
 from streamaudit.store.ledger import Ledger
-from streamaudit.times import from_micros, to_micros
+from streamaudit.times import to_micros
 
 _SLACK = timedelta(seconds=2)
 _ALERTED_JUMP = timedelta(seconds=30)
@@ -32,10 +32,9 @@ class GuardedClock:
         """A restart must not make a jump believed, so the ledger keeps the time of this boot."""
         with suppress(OSError):  # only Linux names its boots
             boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-            known = ledger.fact("boot")
-            if known and known["id"] == boot and not trust:
-                self._booted = from_micros(known["time"])
-            ledger.set_fact("boot", {"id": boot, "time": to_micros(self._booted)})
+            if not trust:
+                self._booted = ledger.time(f"boot {boot}") or self._booted
+            ledger.set_fact(f"boot {boot}", to_micros(self._booted))
 
     def __call__(self) -> datetime:
         """For closing and erasing: the wall clock, unless it is ahead."""

@@ -81,9 +81,7 @@ class Cluster:
         """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
         positions = {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
         with suppress(KafkaError):
-            self._admin.alter_group_offsets(
-                self.settings.group_id or self.settings.topic_prefix, positions
-            )
+            self._admin.alter_group_offsets(self.settings.group, positions)
 
     def close(self) -> None:
         self._admin.close()

@@ -1,13 +1,13 @@
 """Reads topics from given offsets, and notices when records have gone from under it.
 
-It joins no consumer group. The ledger holds the offsets, so there is no rebalance to wait for
-after a crash, and no poll interval for a long close to overrun.
+It joins no consumer group. The ledger holds the offsets, so on an embedded state there is no
+rebalance to wait for after a crash. On a shared one, `group` says which partitions to read.
 """
 
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -64,11 +64,20 @@ class Received:
 
 class Consumer:
     def __init__(
-        self, cluster: Cluster, topics: list[str], start: Offsets, topic_ids: Mapping[str, str]
+        self,
+        cluster: Cluster,
+        topics: list[str],
+        start: Offsets,
+        topic_ids: Mapping[str, str],
+        only: Collection[tuple[str, int]] | None = None,
     ) -> None:
-        """A topic that is not in `start` is read from its beginning."""
-        self._cluster, self._topics = cluster, topics
-        self.positions: Offsets = {at: offset for at, offset in start.items() if at[0] in topics}
+        """A partition that is not in `start` is read from its beginning."""
+        self._cluster, self._topics, self._only = cluster, topics, only
+        self.positions: Offsets = {
+            at: offset
+            for at, offset in start.items()
+            if at[0] in topics and (only is None or at in only)
+        }
         """These also pass transaction markers, which no record's offset does."""
         self.topic_ids = dict(topic_ids)
         self.received = Received()
@@ -86,10 +95,13 @@ class Consumer:
                 self._start_again(name)
             self.topic_ids[name] = topic.id
         partitions = [partition for topic in topics.values() for partition in topic.partitions]
-        if new := set(partitions) - self._consumer.assignment():
+        own = [
+            partition for partition in partitions if self._only is None or partition in self._only
+        ]
+        if new := set(own) - self._consumer.assignment():
             first = self._consumer.beginning_offsets(list(new), TIMEOUT_MS)
             known = {topic for topic, _ in self.positions}
-            self._consumer.assign(partitions)
+            self._consumer.assign(own)
             for partition in new:
                 start = 0 if partition.topic in known else first[partition]
                 self._seek(partition, self.positions.get(partition, start))
@@ -100,7 +112,9 @@ class Consumer:
 
     def poll(self, limits: Offsets | None = None) -> None:
         """With `limits`, nothing at or past them is taken, and nothing of another partition."""
-        partitions = self._consumer.assignment()
+        if not (partitions := self._consumer.assignment()):
+            time.sleep(_POLL_MS / 1000)
+            return
         stops = (
             {p: max(limits.get(p, 0), self.positions[p]) for p in partitions}
             if limits is not None

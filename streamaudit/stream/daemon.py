@@ -2,60 +2,39 @@
 
 import logging
 import time
-from contextlib import closing
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime
 
+import sqlalchemy as sa
 from kafka.errors import RetriableError
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.close import (
-    OVER_BUDGET,
-    latest_closable,
-    open_cycles,
-    prepare_close,
-    record_close,
-)
 from streamaudit.audit.configurations import journal_config
-from streamaudit.audit.doubts import Doubts
-from streamaudit.audit.published import Published, forgotten_closes
+from streamaudit.audit.grouping import latest_closable, open_cycles
+from streamaudit.audit.published import Published
 from streamaudit.audit.retention import apply_retention
-from streamaudit.audit.tallies import close_tallies
 from streamaudit.errors import ConfigError
+from streamaudit.store.archive import MissingFileError
 from streamaudit.store.ledger import Offsets
-from streamaudit.store.state import set_aside_unlisted
-from streamaudit.stream.clock import GuardedClock
+from streamaudit.stream.closer import Closer
 from streamaudit.stream.cluster import Cluster, connect
-from streamaudit.stream.commit import commit
-from streamaudit.stream.consumer import Consumer, read_values
+from streamaudit.stream.feed import Feed, FencedError
+from streamaudit.stream.group import Member
 from streamaudit.stream.publisher import Publisher
+from streamaudit.stream.status import Status
+from streamaudit.stream.takeover import find_forgotten, take_over
 
 log = logging.getLogger(__name__)
 
 _SURVEY_SECONDS = 2
-_READY_SECONDS = 30
-_CLOCKS_DIFFER = timedelta(days=1)  # at most, between this host's and a record's stamp
-
-
-@dataclass
-class Status:
-    """What only the running daemon knows. The web server's threads read it."""
-
-    clock: GuardedClock
-    last_success: float | None = None
-    lag: int = 0
-    stopping: bool = False
-
-    def is_ready(self) -> bool:
-        success = self.last_success
-        working = success is not None and time.monotonic() - success < _READY_SECONDS
-        return working and not self.stopping and not self.clock.jump()
+_CHORE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Cut:
-    """The cycles that end by `until` may close once the input is read up to `ends`."""
+    """The cycles that end by `until` may close once the ledger has passed `ends`."""
 
     until: datetime
     ends: Offsets
@@ -63,6 +42,7 @@ class Cut:
 
 def run_daemon(audit: Audit, status: Status) -> None:
     """Until `status.stopping` is set."""
+    config = audit.config
     with audit.state.write() as ledger:
         if ledger.fact("simulated"):
             raise ConfigError(
@@ -70,155 +50,136 @@ def run_daemon(audit: Audit, status: Status) -> None:
                 "work; give `run` a state of its own"
             )
         journal_config(audit, ledger)
-        start, topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
-    config = audit.config
-    topics = [config.kafka.topic(kind) for kind in config.kinds_read]
     with connect(config.kafka) as cluster:
         cluster.create_missing_topics(config.kinds_read + config.kinds_written)
-        with (
-            closing(Consumer(cluster, topics, start, topic_ids)) as consumer,
-            closing(Publisher(cluster)) as publisher,
-        ):
-            log.info("reading", extra={"topics": topics})
-            _Daemon(audit, status, cluster, consumer, publisher).run()
+        with closing(_Daemon(audit, status, cluster)) as daemon:
+            daemon.run()
 
 
-@dataclass
 class _Daemon:
-    audit: Audit
-    status: Status
-    cluster: Cluster
-    consumer: Consumer
-    publisher: Publisher
-    forgotten: list[Published] | None = None
-    cut: Cut | None = None
-    cut_until: datetime | None = None
-    surveyed: float = 0
-    clock_jumped: bool = False
+    def __init__(self, audit: Audit, status: Status, cluster: Cluster) -> None:
+        self._audit, self._status, self._cluster = audit, status, cluster
+        self._topics = [audit.config.kafka.topic(kind) for kind in audit.config.kinds_read]
+        self._closer, self._publisher = Closer(audit, status), Publisher(cluster)
+        self._forgotten: list[Published] | None = None
+        self._member: Member | None = None
+        self._feed: Feed | None = None
+        self._cut: Cut | None = None
+        self._cut_until: datetime | None = None
+        self._surveyed = self._chores_done = 0.0
+        self._clock_jumped = False
 
     def run(self) -> None:
-        while not self.status.stopping:
+        log.info("reading", extra={"topics": self._topics})
+        while not self._status.stopping:
             try:
-                if self.forgotten is None:
-                    self._find_forgotten()
-                elif self.forgotten:
-                    self._take_over(self.forgotten)
-                else:
+                if self._forgotten is None:
+                    self._forgotten = find_forgotten(self._audit, self._cluster)
+                elif not self._forgotten:
                     self._step()
+                elif take_over(self._forgotten[0], self._feed_of(None), self._closer):
+                    del self._forgotten[0]
             except RetriableError as error:
-                self.status.last_success, self.surveyed = None, 0
-                log.warning("Kafka is not answering; trying again", extra={"cause": str(error)})
-                time.sleep(1)
-        self._commit()
+                self._pause("Kafka is not answering; trying again", str(error))
+            except FencedError:
+                log.warning("fenced: another process has read on; starting again from the ledger")
+                self._drop_feed()
+            except (sa.exc.OperationalError, sa.exc.InternalError, MissingFileError) as error:
+                if not self._audit.state.is_shared:  # only a server comes back by itself
+                    raise
+                self._drop_feed()
+                self._pause("the shared state is not answering; trying again", type(error).__name__)
+        if self._feed:
+            with suppress(FencedError):
+                self._feed.commit()
+
+    def close(self) -> None:
+        self._drop_feed()
+        self._publisher.close()
+        if self._member:
+            self._member.close()
 
     def _step(self) -> None:
-        self._survey()
-        self.consumer.poll()
-        if self.consumer.received.gaps:
-            self.cut = self.cut_until = None  # its offsets may no longer exist
-        if self.cut and self.consumer.reached(self.cut.ends):
-            self._commit()
-            self._close_until(self.cut.until)
-            self.cut = None
-            apply_retention(self.audit)
-        elif self.consumer.received.is_due():
-            self._commit()
-        self.publisher.publish_outbox(self.audit)
-        self.status.last_success = self.surveyed
+        if self._audit.state.is_shared:
+            self._member = self._member or Member(self._cluster, self._topics)
+        feed = self._feed_of(self._member.partitions() if self._member else None)
+        consumer, was_surveyed = feed.consumer, self._survey(feed)
+        consumer.poll()
+        if consumer.received.gaps:
+            self._cut = self._cut_until = None  # its offsets may no longer exist
+        is_at_cut = bool(
+            self._cut and consumer.reached(self._cut.ends) and not feed.has_passed(self._cut.ends)
+        )
+        if (
+            is_at_cut
+            or consumer.received.is_due()
+            or (was_surveyed and not consumer.received.records)
+        ):
+            feed.commit()
+        if self._status.is_closer and (
+            is_at_cut or time.monotonic() - self._chores_done > _CHORE_SECONDS
+        ):
+            self._do_chores()
+        self._status.last_success = self._surveyed
 
-    def _survey(self) -> None:
+    def _feed_of(self, partitions: Collection[tuple[str, int]] | None) -> Feed:
+        if self._feed is None or self._feed.partitions != partitions:
+            self._drop_feed()
+            show = (self._member or self._cluster).show_progress
+            self._feed = Feed(self._audit, self._cluster, self._status.clock, partitions, show)
+            # Whoever has the first partition of the events closes. The ledger has the last word.
+            self._status.is_closer = partitions is None or (self._topics[0], 0) in partitions
+        return self._feed
+
+    def _drop_feed(self) -> None:
+        """What it had read and not committed is read again, here or elsewhere."""
+        feed, self._feed = self._feed, None
+        self._cut, self._cut_until, self._surveyed = None, None, 0
+        if feed:
+            feed.close()
+
+    def _survey(self, feed: Feed) -> bool:
         """Ask where the partitions end: for a cut if one is due, and otherwise now and then."""
-        until = latest_closable(self.audit)  # the clock is read first, and the offsets after
-        needs_cut = self.cut is None and until != self.cut_until
-        if not needs_cut and time.monotonic() - self.surveyed < _SURVEY_SECONDS:
-            return
-        ends, positions = self.consumer.survey(), self.consumer.positions
-        self.status.lag = sum(max(end - positions[at], 0) for at, end in ends.items())
-        self.surveyed = time.monotonic()
+        until = latest_closable(self._audit)  # the clock is read first, and the offsets after
+        needs_cut = self._status.is_closer and self._cut is None and until != self._cut_until
+        if not needs_cut and time.monotonic() - self._surveyed < _SURVEY_SECONDS:
+            return False
+        ends, positions = feed.consumer.survey(), feed.consumer.positions
+        self._status.lag = sum(max(ends.get(at, 0) - offset, 0) for at, offset in positions.items())
+        self._status.partitions, self._surveyed = len(positions), time.monotonic()
         if needs_cut:
-            self.cut, self.cut_until = Cut(until, ends), until
-        jump = self.status.clock.jump()
-        if jump and not self.clock_jumped:
+            self._cut, self._cut_until = Cut(until, ends), until
+        elif self._cut and any(ends.get(at, 0) < end for at, end in self._cut.ends.items()):
+            self._cut = self._cut_until = None  # another process's partition has lost records
+        jump = self._status.clock.jump()
+        if jump and not self._clock_jumped:
             log.error(
                 "the clock has jumped ahead, and cycles close by the old one; correct it, or "
                 "restart with --trust-clock",
                 extra={"seconds": round(jump.total_seconds())},
             )
-        self.clock_jumped = bool(jump)
+        self._clock_jumped = bool(jump)
+        return True
 
-    def _commit(self) -> None:
-        had_records = bool(self.consumer.received.records)
-        reading = replace(self.audit.reading(), now=self.status.clock.latest())
-        commit(self.audit, self.cluster, self.consumer, reading)
-        with self.audit.state.read() as ledger:
-            if had_records and ledger.closed_until() is None:
-                self.cut_until = None  # a state's first events may be for cycles long due
+    def _do_chores(self) -> None:
+        cut, audit = self._cut, self._audit
+        with audit.state.read() as ledger:
+            read = ledger.offsets()
+            if (
+                not cut
+                and not ledger.closed_until()
+                and open_cycles(audit, ledger, self._cut_until)
+            ):
+                self._cut_until = None  # a state's first events may be for cycles long due
+        if cut and all(read.get(at, 0) >= end for at, end in cut.ends.items()):
+            self._closer.close_until(cut.until)
+            self._cut = None
+            apply_retention(audit)
+        self._publisher.publish_outbox(audit)
+        self._closer.merge()
+        self._chores_done = time.monotonic()
 
-    def _close_until(self, until: datetime) -> None:
-        for cycle in open_cycles(self.audit, until):
-            if self.status.stopping:
-                return
-            self._close(cycle)
-        with self.audit.state.write() as ledger:
-            # Empty cycles close too, but not before a state's first case: it may be an old one.
-            if ledger.closed_until():
-                ledger.advance("closed_until", until)
-            close_tallies(ledger, until)
-
-    def _close(self, cycle: Cycle, published: Published | None = None) -> None:
-        close = prepare_close(self.audit, cycle, published)
-        with self.audit.state.write() as ledger:
-            if isinstance(close, Doubts):
-                ledger.advance("closed_until", cycle.end)
-                return
-            record_close(self.audit, ledger, close, publish=True)
-        about = {"cycle": self.audit.calendar.local(cycle.start)}
-        counts = {"cases": close.cases.total(), "inspections": len(close.inspections)}
-        log.info("took over a cycle" if published else "closed a cycle", extra=about | counts)
-        for warning in [
-            *close.warnings,
-            *close.doubts.warnings(),
-            *[OVER_BUDGET] * close.over_budget,
-        ]:
-            log.warning(warning, extra=about)
-
-    def _find_forgotten(self) -> None:
-        with self.audit.state.read() as ledger:
-            last = ledger.time("last_published")
-        since, topic = last and last - _CLOCKS_DIFFER, self.audit.config.kafka.topic
-        heads = read_values(self.cluster, topic("heads"), since)
-        inspections = read_values(self.cluster, topic("inspections"), since)
-        asks = self.audit.config.channels
-        questions = read_values(self.cluster, topic("questions"), since) if asks else []
-        self.forgotten = forgotten_closes(self.audit, heads, inspections, questions)
-        if self.forgotten:
-            log.warning(
-                "this state is older than what was published; taking over those cycles",
-                extra={"cycles": len(self.forgotten)},
-            )
-            set_aside_unlisted(self.audit.state)
-
-    def _take_over(self, forgotten: list[Published]) -> None:
-        """Read up to exactly the cut of the oldest forgotten close, and repeat it."""
-        published, ends = forgotten[0], self.consumer.survey()
-        if published.heads:
-            cut = {(topic, number): offset for topic, number, offset in published.heads[0].offsets}
-        else:  # no verdict is read before its inspection is known
-            cut = {
-                at: end
-                for at, end in ends.items()
-                if at[0] == self.cluster.settings.topic("events")
-            }
-        limits = {at: min(cut.get(at, 0), end) for at, end in ends.items()}
-        if not open_cycles(self.audit, published.cycle.start):
-            # The cycles in between closed empty, so their late events were carried to this one.
-            self._close_until(published.cycle.start)
-        self.consumer.poll(limits)
-        reached = self.consumer.reached(limits)
-        if reached or self.consumer.received.is_due():
-            self._commit()
-        if reached:
-            self._close_until(published.cycle.start)  # those of which nothing was published
-        if reached and not self.status.stopping:
-            self._close(published.cycle, published)
-            del forgotten[0]
+    def _pause(self, message: str, cause: str) -> None:
+        self._status.last_success, self._surveyed = None, 0
+        log.warning(message, extra={"cause": cause})
+        time.sleep(1)

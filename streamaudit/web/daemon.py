@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.casebook import Casebook
-from streamaudit.stream.daemon import Status
+from streamaudit.stream.status import Status
 from streamaudit.web.answers import answer_routes
 from streamaudit.web.console import create_console
 from streamaudit.web.metrics import AuditCollector
@@ -28,7 +28,7 @@ def serve_daemon(audit: Audit, status: Status) -> Iterator[None]:
         apart["answers_listen"] = create_app(answer_routes(audit))
     elif config.channels:
         app.include_router(answer_routes(audit))
-    # Not the audit itself, whose engines serve one thread.
+    # Not the audit itself, which would read the directory's files anew during a request.
     book = Casebook(audit.calendar, audit.state, audit.key, audit.clock)
     console = create_console(book, config.console, config.identity)
     if config.http.console_listen:

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from support import KEY, case_type, event
 
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.draw import draw
+from streamaudit.audit.draw import draw, ranked
 from streamaudit.audit.engine import Engine
 from streamaudit.store.key import Key
 
@@ -24,7 +24,7 @@ def test_every_subset_is_drawn_equally_often():
     for number in range(1500):
         start = START + timedelta(days=number // 30)
         key = Key(b"%32d" % (number % 30))
-        drawn = draw(cases, {"t": 2}, key, Cycle(number, start, start), engine)
+        drawn = draw(ranked(cases, key, Cycle(number, start, start), engine), {"t": 2})
         counts[frozenset(drawn["user"].to_pylist())] += 1
     assert set(counts) == set(map(frozenset, combinations(users, 2)))
     assert chisquare(list(counts.values())).pvalue > 0.001

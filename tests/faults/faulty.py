@@ -12,14 +12,14 @@ from pathlib import Path
 COMMIT_STEPS = [
     ("before", "os.fsync"),
     ("after", "streamaudit.audit.intake.Intake.file"),
-    ("after", "streamaudit.audit.intake.Intake.commit"),
     ("after", "streamaudit.store.ledger.Ledger.set_offsets"),
+    ("after", "streamaudit.audit.intake.Intake.commit"),
     ("before", "streamaudit.stream.cluster.Cluster.show_progress"),
 ]
 CLOSE_STEPS = [
-    ("before", "streamaudit.stream.daemon.prepare_close"),
-    ("after", "streamaudit.stream.daemon.prepare_close"),
-    ("after", "streamaudit.stream.daemon.record_close"),
+    ("before", "streamaudit.stream.closer.group_cycle"),
+    ("after", "streamaudit.stream.closer.group_cycle"),
+    ("after", "streamaudit.stream.closer.close_cycle"),
     ("before", "streamaudit.stream.publisher.Publisher.send"),
     ("after", "streamaudit.stream.publisher.Publisher.send"),
     ("after", "kafka.producer.future.FutureRecordMetadata.get"),

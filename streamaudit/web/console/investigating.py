@@ -71,7 +71,7 @@ def search(
 def export_search(reviewer: Auditor, site: Site, asked: Annotated[_Asked, Depends()]) -> Response:
     with reviewer.book.state.read() as ledger:
         wanted = asked.search(site, reviewer, ledger)
-        events = find_events(reviewer, ledger, wanted)
+        events = find_events(reviewer.book.state, wanted)
     reviewer.look("export", wanted.about)
     write_csv(to_messages(events), EVENT_SCHEMA.names, output := io.BytesIO())
     return download(output.getvalue(), "accesses.csv", "text/csv")

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from streamaudit.audit.audit import Audit
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
-from streamaudit.stream.daemon import Status
+from streamaudit.stream.status import Status
 from streamaudit.web.metrics.feedback import feedback_metrics
 from streamaudit.web.metrics.flow import flow_metrics
 from streamaudit.web.metrics.results import result_metrics

@@ -10,7 +10,7 @@ from streamaudit.audit.answers import REFUSALS
 from streamaudit.audit.audit import Audit
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
-from streamaudit.stream.daemon import Status
+from streamaudit.stream.status import Status
 from streamaudit.web.metrics.families import metric, timestamp
 
 _OUTCOMES = {
@@ -41,6 +41,8 @@ def flow_metrics(audit: Audit, ledger: Ledger, status: Status) -> Iterator[Metri
     yield metric("directory_stale", "1 while the directory's files cannot be read.", stale)
     yield metric("clock_jump_seconds", "How far the clock has jumped ahead.", jump.total_seconds())
     yield metric("ready", "1 if /-/ready answers 200.", status.is_ready())
+    yield metric("assigned_partitions", "Those that this process reads.", status.partitions)
+    yield metric("closer", "1 if it is this process's turn to close.", status.is_closer)
     yield metric("consumer_lag_records", "Records not yet read.", status.lag)
 
 

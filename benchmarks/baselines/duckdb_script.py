@@ -8,15 +8,23 @@ import sys
 
 import duckdb
 
+JSON_LINES = """
+FROM read_json('{events}', format = 'newline_delimited', columns = {{
+    id: 'VARCHAR', time: 'TIMESTAMPTZ', user: 'VARCHAR', patient: 'VARCHAR', action: 'VARCHAR',
+    break_glass: 'BOOLEAN', attributes: 'MAP(VARCHAR, VARCHAR)'
+}})
+"""
+EPIC = """
+SELECT * EXCLUDE (access_time, user_id, pat_id), access_time::TIMESTAMP AS time,
+    user_id AS user, pat_id AS patient, metric_name = 'Successful Break-the-Glass' AS break_glass
+FROM read_csv('{events}', all_varchar = true, nullstr = 'NULL')
+"""
 SCRIPT = """
 SET TimeZone = 'America/Chicago';
 SET preserve_insertion_order = false;
 
 COPY (
-    SELECT DISTINCT * FROM read_json('{events}', format = 'newline_delimited', columns = {{
-        id: 'VARCHAR', time: 'TIMESTAMPTZ', user: 'VARCHAR', patient: 'VARCHAR', action: 'VARCHAR',
-        break_glass: 'BOOLEAN', attributes: 'MAP(VARCHAR, VARCHAR)'
-    }})
+    SELECT DISTINCT * FROM ({source})
 ) TO '{out}/archive.parquet' (COMPRESSION zstd);
 
 CREATE TABLE cases AS
@@ -43,5 +51,6 @@ SELECT count(*) FROM cases GROUP BY type ORDER BY type;
 if __name__ == "__main__":
     events, folder, out = sys.argv[1:]
     duckdb.execute("SET enable_progress_bar = false")
-    counts = duckdb.execute(SCRIPT.format(events=events, folder=folder, out=out)).fetchall()
+    source = (EPIC if events.endswith(".csv") else JSON_LINES).format(events=events)
+    counts = duckdb.execute(SCRIPT.format(source=source, folder=folder, out=out)).fetchall()
     print(json.dumps([count for (count,) in counts]))

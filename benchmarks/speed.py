@@ -1,0 +1,37 @@
+"""Runs each piece of work beside its baseline, checks that their counts agree, and prints ratios."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import console
+import daemon
+import replay
+from measure import Bench
+
+BENCHMARKS = {
+    "help": replay.help_against_imports,
+    "replay": replay.against_duckdb,
+    "large": replay.ten_times_as_much,
+    "formats": replay.against_parsers,
+    "daemon": daemon.against_kafka,
+    "history": daemon.with_a_year_of_history,
+    "console": console.against_queries,  # last, since it loads DuckDB into this process
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=BENCHMARKS)
+    parser.add_argument("--scale", type=float, default=1, help="of every input's size")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder in which inputs are kept for next time")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench(arguments.keep or Path(temporary), arguments.scale, arguments.repeats)
+        for name in arguments.only or BENCHMARKS:
+            BENCHMARKS[name](bench)
+
+
+if __name__ == "__main__":
+    main()

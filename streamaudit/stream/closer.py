@@ -1,0 +1,63 @@
+"""The work that one process does for all: closing, publishing, merging and erasing."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.close import OVER_BUDGET, close_cycle
+from streamaudit.audit.grouping import group_cycle, open_cycles
+from streamaudit.audit.merging import FAN_IN, merge_small_segments
+from streamaudit.audit.published import Published
+from streamaudit.audit.tallies import close_tallies
+from streamaudit.store import tables
+from streamaudit.stream.status import Status
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Closer:
+    audit: Audit
+    status: Status
+    _merged_at: tuple[int, datetime | None] = (0, None)
+
+    def close_until(self, until: datetime) -> None:
+        """The caller has seen the ledger pass a cut taken after `until` plus grace."""
+        while not self.status.stopping:
+            with self.audit.state.write() as ledger:
+                cycles = open_cycles(self.audit, ledger, until)
+                if not cycles:
+                    # Empty cycles close too, but not before a state's first case: it may be old.
+                    if ledger.closed_until():
+                        ledger.advance("closed_until", until)
+                    close_tallies(ledger, until)
+                    return
+            self.close(cycles[0])
+
+    def close(self, cycle: Cycle, published: Published | None = None) -> None:
+        audit = self.audit
+        grouped = audit.state.read_files(
+            lambda ledger: group_cycle(audit, ledger, cycle, keep_empty=bool(published))
+        )
+        with audit.state.write() as ledger:
+            close = close_cycle(audit, ledger, grouped, publish=True, published=published)
+        if close:
+            about = {"cycle": audit.calendar.local(cycle.start)}
+            counts = {"cases": close.cases.total(), "inspections": len(close.inspections)}
+            log.info("took over a cycle" if published else "closed a cycle", extra=about | counts)
+            doubts = close.grouped.doubts.warnings()
+            for warning in [*close.warnings, *doubts, *[OVER_BUDGET] * close.over_budget]:
+                log.warning(warning, extra=about)
+
+    def merge(self) -> None:
+        """Once enough has been added, or a cycle has closed."""
+        calendar, (seq, until) = self.audit.calendar, self._merged_at
+        with self.audit.state.read() as ledger:
+            now = ledger.last_seq(tables.segments), ledger.closed_until()
+        if now[0] >= seq + 2 * FAN_IN or now[1] != until:
+            start = until or now[1]
+            # Late events go to cycles that closed a while ago.
+            merge_small_segments(self.audit, calendar.cycle_at(start).number - 8 if start else 0)
+            self._merged_at = now

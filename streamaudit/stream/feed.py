@@ -1,0 +1,128 @@
+"""Reads on from where the ledger stands, and makes what was read durable, exactly once."""
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from streamaudit.audit.answers import reject_answers, take_answers
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.intake import Intake
+from streamaudit.audit.outside_reports import take_outside_reports
+from streamaudit.audit.rejects import reject_messages
+from streamaudit.audit.verdicts import take_verdicts
+from streamaudit.formats.batch import Reject
+from streamaudit.formats.messages import Reading
+from streamaudit.model import OutsideReport, Verdict
+from streamaudit.store import tables
+from streamaudit.store.ledger import Ledger, Offsets
+from streamaudit.stream.clock import GuardedClock
+from streamaudit.stream.cluster import Cluster
+from streamaudit.stream.consumer import Consumer, Gap, Received
+from streamaudit.stream.records import decode_answers, decode_events, decode_messages
+
+log = logging.getLogger(__name__)
+
+_LOGGED_REJECTS = 10
+
+
+class FencedError(Exception):
+    """Another process has committed these partitions since this one looked."""
+
+
+class Feed:
+    """After any error it must be replaced: only the ledger then knows what was committed."""
+
+    def __init__(
+        self,
+        audit: Audit,
+        cluster: Cluster,
+        clock: GuardedClock,
+        partitions: Collection[tuple[str, int]] | None,
+        show_progress: Callable[[Offsets], None],
+    ) -> None:
+        """With None for `partitions`, it reads them all."""
+        self._audit, self._clock, self._show_progress = audit, clock, show_progress
+        self.partitions = partitions
+        with audit.state.read() as ledger:
+            self._committed, self._topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
+        topics = [audit.config.kafka.topic(kind) for kind in audit.config.kinds_read]
+        self.consumer = Consumer(cluster, topics, self._committed, self._topic_ids, partitions)
+
+    def _has_moved(self) -> bool:
+        """Also past transaction markers, or into a partition that is still empty."""
+        return not self.consumer.positions.items() <= self._committed.items()
+
+    def has_passed(self, ends: Offsets) -> bool:
+        """With its commits, in its own partitions."""
+        return all(self._committed.get(at, 0) >= ends.get(at, 0) for at in self.consumer.positions)
+
+    def commit(self) -> None:
+        audit, received = self._audit, self.consumer.take()
+        if not (received.records or received.gaps or self._has_moved()):
+            return
+        reading = replace(audit.reading(), now=self._clock.latest())
+        batch = decode_events(received.records[audit.config.kafka.topic("events")], reading)
+        with Intake(audit, accept_late=True) as intake:
+            # 1. The events are on disk before the ledger lists them.
+            intake.add(batch)
+            intake.file()
+            # 2. One transaction holds the records, any gaps, and the offsets that cover them.
+            with audit.state.write() as ledger:
+                gaps = self._advance(ledger, received, intake)
+                intake.commit(ledger)
+                rejects = [*batch.rejects, *self._take_feedback(ledger, received, reading)]
+        self._committed = dict(self.consumer.positions)
+        self._topic_ids = dict(self.consumer.topic_ids)
+        # 3. Kafka is told last.
+        self._show_progress(self._committed)
+
+        for gap in gaps:
+            log.error("records may be lost: there is a gap in a topic", extra=vars(gap))
+        for reject in rejects[:_LOGGED_REJECTS]:
+            details = {"place": str(reject.place), "reason": reject.reason, "detail": reject.detail}
+            log.warning("rejected a record", extra=details)
+        if len(rejects) > _LOGGED_REJECTS:
+            log.warning("rejected more records", extra={"count": len(rejects) - _LOGGED_REJECTS})
+
+    def close(self) -> None:
+        self.consumer.close()
+
+    def _advance(self, ledger: Ledger, received: Received, intake: Intake) -> list[Gap]:
+        """The fence: offsets move only from where this process last saw them."""
+        stored, ids = ledger.offsets(), ledger.fact("topic_ids") or {}
+        positions, own_ids = self.consumer.positions, self.consumer.topic_ids
+        if any(stored.get(at) != self._committed.get(at) for at in positions) or any(
+            ids.get(topic) not in (self._topic_ids.get(topic), own)
+            for topic, own in own_ids.items()
+        ):
+            intake.discard()
+            raise FencedError
+        recreated = {topic for topic, own in own_ids.items() if ids.get(topic, own) != own}
+        gaps = [gap for gap in received.gaps if gap.cause != "recreated"]
+        gaps += [
+            Gap(*at, "recreated", offset, 0) for at, offset in stored.items() if at[0] in recreated
+        ]
+        ledger.add(tables.gaps, [vars(gap) | {"noticed_at": self._audit.clock()} for gap in gaps])
+        ledger.set_offsets(
+            {at: n for at, n in stored.items() if at[0] not in recreated} | positions
+        )
+        ledger.set_fact("topic_ids", ids | own_ids)
+        return gaps
+
+    def _take_feedback(self, ledger: Ledger, received: Received, reading: Reading) -> list[Reject]:
+        audit, topic = self._audit, self._audit.config.kafka.topic
+        verdicts = decode_messages(received.records[topic("verdicts")], Verdict, reading)
+        verdicts.rejects.extend(take_verdicts(audit, ledger, verdicts.accepted, "live")[1])
+        reject_messages(audit, ledger, "verdict", verdicts.rejects)
+
+        reports = decode_messages(
+            received.records[topic("outside_reports")], OutsideReport, reading
+        )
+        take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
+        reject_messages(audit, ledger, "outside_report", reports.rejects)
+
+        answers, unreadable = decode_answers(received.records[topic("answers")], reading)
+        refused = reject_answers(
+            audit, ledger, unreadable + take_answers(audit.key, ledger, answers)
+        )
+        return [*verdicts.rejects, *reports.rejects, *refused]

@@ -1,0 +1,54 @@
+"""Lets Kafka's consumer group say which partitions are this process's.
+
+The member reads no record. Who may commit one is settled in the ledger, so a process that is
+wrong about its partitions can do no harm.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaError
+
+from streamaudit.store.ledger import Offsets
+from streamaudit.stream.cluster import Cluster
+
+SESSION_MS = 10_000
+
+
+class Member(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, cluster: Cluster, topics: list[str]) -> None:
+        self._consumer = KafkaConsumer(
+            **cluster.client_settings,
+            group_id=cluster.settings.group,
+            enable_auto_commit=False,
+            allow_auto_create_topics=False,
+            session_timeout_ms=SESSION_MS,
+            heartbeat_interval_ms=1000,
+            metadata_max_age_ms=SESSION_MS,  # so that new partitions are soon divided
+            metrics_enabled=False,
+        )
+        self._partitions: set[TopicPartition] = set()
+        self._consumer.subscribe(topics, listener=self)
+
+    def partitions(self) -> set[TopicPartition]:
+        """Call it often. While the group is dividing them anew, they are the last ones."""
+        self._consumer.poll(timeout_ms=10 if self._partitions else 100)
+        return self._partitions
+
+    def show_progress(self, offsets: Offsets) -> None:
+        """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
+        with suppress(KafkaError):
+            self._consumer.commit_async(
+                {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
+            )
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._consumer.pause(*assigned)
+        self._partitions = set(assigned)
+
+    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        pass
+
+    def close(self) -> None:
+        self._consumer.close(timeout_ms=2000)

@@ -1,0 +1,23 @@
+"""What only the running daemon knows. The web server's threads read it."""
+
+import time
+from dataclasses import dataclass
+
+from streamaudit.stream.clock import GuardedClock
+
+_READY_SECONDS = 30
+
+
+@dataclass
+class Status:
+    clock: GuardedClock
+    last_success: float | None = None
+    lag: int = 0
+    partitions: int = 0
+    is_closer: bool = False
+    stopping: bool = False
+
+    def is_ready(self) -> bool:
+        success = self.last_success
+        working = success is not None and time.monotonic() - success < _READY_SECONDS
+        return working and not self.stopping and not self.clock.jump()

@@ -1,0 +1,57 @@
+"""After a restore, repeats the closes that reached Kafka but that the ledger has forgotten."""
+
+import logging
+from datetime import timedelta
+
+from streamaudit.audit.audit import Audit
+from streamaudit.audit.grouping import open_cycles
+from streamaudit.audit.published import Published, forgotten_closes
+from streamaudit.store.state import set_aside_unlisted
+from streamaudit.stream.closer import Closer
+from streamaudit.stream.cluster import Cluster
+from streamaudit.stream.consumer import read_values
+from streamaudit.stream.feed import Feed
+
+log = logging.getLogger(__name__)
+
+_CLOCKS_DIFFER = timedelta(days=1)  # at most, between this host's and a record's stamp
+
+
+def find_forgotten(audit: Audit, cluster: Cluster) -> list[Published]:
+    with audit.state.read() as ledger:
+        last = ledger.time("last_published")
+    since, topic = last and last - _CLOCKS_DIFFER, audit.config.kafka.topic
+    heads = read_values(cluster, topic("heads"), since)
+    inspections = read_values(cluster, topic("inspections"), since)
+    questions = read_values(cluster, topic("questions"), since) if audit.config.channels else []
+    forgotten = forgotten_closes(audit, heads, inspections, questions)
+    if forgotten:
+        log.warning(
+            "this state is older than what was published; taking over those cycles",
+            extra={"cycles": len(forgotten)},
+        )
+        set_aside_unlisted(audit.state)
+    return forgotten
+
+
+def take_over(published: Published, feed: Feed, closer: Closer) -> bool:
+    """One step toward the close's own cut. Whether the close has now been repeated."""
+    audit, ends, start = closer.audit, feed.consumer.survey(), published.cycle.start
+    if published.heads:
+        cut = {(topic, number): offset for topic, number, offset in published.heads[0].offsets}
+    else:  # no verdict is read before its inspection is known
+        cut = {at: end for at, end in ends.items() if at[0] == audit.config.kafka.topic("events")}
+    limits = {at: min(cut.get(at, 0), end) for at, end in ends.items()}
+    with audit.state.read() as ledger:
+        is_next = not open_cycles(audit, ledger, start)
+    if is_next:  # the cycles in between closed empty, so their late events were carried to this one
+        closer.close_until(start)
+    feed.consumer.poll(limits)
+    reached = feed.consumer.reached(limits)
+    if reached or feed.consumer.received.is_due():
+        feed.commit()
+    if reached:
+        closer.close_until(start)  # those of which nothing was published
+    if reached and not closer.status.stopping:
+        closer.close(published.cycle, published)
+    return reached
