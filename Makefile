@@ -7,7 +7,7 @@ demo: .venv/.base
 	@$(BIN)/streamaudit demo
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 faults: .venv/.test
 	STREAMAUDIT_TEST_KILLS=$(or $(KILLS),200) STREAMAUDIT_TEST_SEED=$(or $(SEED),1) \

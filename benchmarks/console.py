@@ -55,8 +55,8 @@ def against_queries(bench: Bench) -> None:
             chart = f"FROM '{state}/archive/events/*/*.parquet' WHERE patient = '{case['patient']}'"
             one_day = chart.replace("events/*", f"events/{case['cycle'][:10]}*")
             rows = f"{one_day} AND user = '{case['user']}'"
-            people = f"""FROM read_parquet('{state}/archive/directory/*.parquet', union_by_name = true)
-                WHERE id IN ('{case["user"]}', '{case["patient"]}')"""
+            people = f"""FROM read_parquet('{state}/archive/directory/*.parquet',
+                union_by_name = true) WHERE id IN ('{case["user"]}', '{case["patient"]}')"""
             page = partial(fetch, f"/cases/{case['id']}")
             _, theirs = bench.compare(
                 "a case page", partial(timed, page), partial(timed, partial(query, rows, people))

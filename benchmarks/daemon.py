@@ -23,10 +23,14 @@ _STREAMS = HERE / "baselines/streams"
 def configure(bench: Bench, address: str, more: str = "") -> tuple[Path, str]:
     """A configuration with topics of its own for all but the events, and where it listens."""
     path, listen = bench.folder / "daemon.toml", f"127.0.0.1:{free_port()}"
-    kafka = f'bootstrap_servers = ["{address}"]\nevents_topic = "events"\ntopic_prefix = "{secrets.token_hex(6)}"'
-    path.write_text(
-        f'{more or bench.config.read_text()}\n[kafka]\n{kafka}\n[http]\nlisten = "{listen}"\n'
-    )
+    path.write_text(f"""{more or bench.config.read_text()}
+        [kafka]
+        bootstrap_servers = ["{address}"]
+        events_topic = "events"
+        topic_prefix = "{secrets.token_hex(6)}"
+        [http]
+        listen = "{listen}"
+    """)
     return path, listen
 
 

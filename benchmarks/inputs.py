@@ -25,7 +25,8 @@ _AS_EPIC = """
     user AS USER_ID, attributes['workstation'] AS WORKSTATION_ID, 17000 + len(action) AS METRIC_ID,
     patient AS PAT_ID, CASE WHEN action <> 'read' THEN hash(patient) % 10000000 END AS CSN,
     1 AS ACCESS_ACTION_C,
-    CASE WHEN break_glass THEN 'Successful Break-the-Glass' ELSE 'Chart ' || action END AS METRIC_NAME
+    CASE WHEN break_glass THEN 'Successful Break-the-Glass' ELSE 'Chart ' || action END
+        AS METRIC_NAME
 """
 _DCM = "http://dicom.nema.org/resources/ontology/DCM"
 _HL7 = "http://terminology.hl7.org/CodeSystem"
@@ -50,7 +51,8 @@ _ATNA = (
     '</ParticipantObjectIdentification><ParticipantObjectIdentification ParticipantObjectID="{id}" '
     'ParticipantObjectTypeCode="2" ParticipantObjectTypeCodeRole="3"><ParticipantObjectIDTypeCode '
     'csd-code="9" codeSystemName="RFC-3881" originalText="Report Number"/><ParticipantObjectDetail '
-    'type="Repository Unique Id" value="{detail}"/></ParticipantObjectIdentification></AuditMessage>'
+    'type="Repository Unique Id" value="{detail}"/></ParticipantObjectIdentification>'
+    "</AuditMessage>"
 )
 
 

@@ -42,7 +42,8 @@ def against_parsers(bench: Bench) -> None:
         ours, baseline = bench.compare(
             f"replay of {count:,} {name}", partial(bench.replay, path), partial(run, loop)
         )
-        agree(json.loads(ours.output)["events"], int(baseline.output))
+        counts = json.loads(ours.output)
+        agree(counts["events"] + counts["duplicates"], int(baseline.output))
 
 
 def help_against_imports(bench: Bench) -> None:

@@ -19,7 +19,7 @@ _CONFIGURATION = """
 cycle = { length = "2s", grace = "1s" }
 audit = { budget = 100, learning_horizon = 50 }  # so that the horizon fills early
 types = [
-    { name = "a", when = "event.user < '2'", cost = 10, loss_internal = 500, loss_external = 20000 },
+    { name = "a", when = "event.user < '2'", cost = 9, loss_internal = 500, loss_external = 20000 },
     { name = "b", cost = 10, loss_internal = 500, loss_external = 20000 },
 ]
 """

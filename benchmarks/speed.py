@@ -1,4 +1,4 @@
-"""Runs each piece of work beside its baseline, checks that their counts agree, and prints ratios."""
+"""Runs each piece of work beside its baseline, checks that the counts agree, and prints ratios."""
 
 import argparse
 import tempfile

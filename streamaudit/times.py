@@ -1,7 +1,6 @@
 """Reads a time however it is spelled, and never guesses between day and month."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 
@@ -55,8 +54,10 @@ def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> datet
     takes the offset that held before the change, unless letters such as CST say otherwise.
     """
     if _ISO.fullmatch(text):
-        with suppress(ValueError, OverflowError):
+        try:
             return datetime.fromisoformat(text).astimezone(UTC)
+        except (ValueError, OverflowError):
+            pass
     text = text.strip().lower()
     if since := _SINCE_EPOCH.fullmatch(text):
         if since["millis"]:

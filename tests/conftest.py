@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("support", "desk", "live", "trial", "recomputatio
 
 from desk import Desk, fill  # noqa: E402
 from live import Live  # noqa: E402
+from servers import running_postgres, running_s3  # noqa: E402
 from support import Site, require  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -17,8 +18,23 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "site")
+def site(request, tmp_path):
+    """With `on_both_ledgers`, a test runs on SQLite and a folder, and on PostgreSQL and S3."""
+    is_shared = getattr(request, "param", None) == "shared"
+    return Site(tmp_path / "site", request.getfixturevalue("shared")() if is_shared else None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared(postgres):
+    """Makes the settings for an empty shared state."""
+    with running_s3() as bucket:
+        yield lambda: {"ledger": postgres.new_database()} | bucket.new_archive()
 
 
 @pytest.fixture

@@ -29,15 +29,17 @@ def as_published(site):
 
 
 class Live:
-    def __init__(self, site, address, **producer):
+    def __init__(self, site, address, prefix=None, **producer):
         self.site, self.address = site, address
-        self.prefix = f"test-{uuid.uuid4().hex[:12]}"
+        self.prefix = prefix or f"test-{uuid.uuid4().hex[:12]}"
         self.listen = f"127.0.0.1:{free_port()}"
         self.log = site.folder / "daemon.log"
         self.log.touch()
         self.process = None
         self.admin = KafkaAdminClient(bootstrap_servers=address)
-        self.producer = KafkaProducer(bootstrap_servers=address, linger_ms=5, **producer)
+        self.producer = KafkaProducer(
+            bootstrap_servers=address, linger_ms=5, allow_auto_create_topics=False, **producer
+        )
         self.configure()
 
     def configure(self, types=None, kafka=None, http=None, **sections):

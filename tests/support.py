@@ -15,6 +15,8 @@ from streamaudit.cli import main
 PROJECT = Path(__file__).parent.parent
 KEY = b"0123456789abcdef0123456789abcdef"
 
+on_both_ledgers = pytest.mark.parametrize("site", ["embedded", "shared"], indirect=True)
+
 
 def toml(value):
     if isinstance(value, dict):
@@ -93,6 +95,7 @@ class Site:
     """One user's folder: a configuration, a key, input files and a state."""
 
     folder: Path
+    shared: dict | None = None
 
     def __post_init__(self):
         self.folder.mkdir(exist_ok=True)
@@ -106,6 +109,7 @@ class Site:
         return ["--config", self.config, "--state", self.state, "--key-file", self.key]
 
     def configure(self, types=None, **sections):
+        sections |= {"shared": self.shared} if self.shared else {}
         self.config.write_text(config_text(types, **sections))
         return self
 

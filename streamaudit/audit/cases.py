@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -62,6 +63,15 @@ class Classifier:
         words |= set() if words.isdisjoint(_MARKS) else {"attributes"}
         self.schema = pa.schema([column for column in EVENT_SCHEMA if column.name in words])
         """The events' columns that typing needs."""
+        is_timed = any("time" in rule.words for rule in self._rules.values()) or any(
+            VALIDITY[0] in table.column_names for table in self.directory.tables.values()
+        )
+        self._alike = (
+            '(SELECT *, 1 AS " events" FROM events)'
+            if is_timed or "attributes" in words
+            else """(SELECT * EXCLUDE (time), min(time) AS time, count(*) AS " events"
+                FROM events GROUP BY ALL)"""
+        )
 
     def ranks(self, events: pa.Table) -> pa.ChunkedArray:
         """Each event's type, as its place in the configuration."""
@@ -70,16 +80,16 @@ class Classifier:
 
     def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
         """The cases of one cycle's events. A case has the first type that any of its events has."""
-        # Each part is grouped alone first, so that only its cases stay in memory.
+        # Events that the rules cannot tell apart are typed once.
         query = f"""
             SELECT "user", patient, rank, failed, unknown_types, unknown_users, unknown_patients,
-                count(*) AS events, min(time) AS first
-            FROM ({self._typed(keep="user, patient, time")}) GROUP BY ALL
+                sum(" events")::BIGINT AS events, min(time) AS first
+            FROM ({self._typed('user, patient, time, " events"', self._alike)}) GROUP BY ALL
         """
-        found = [self._engine.query(query, events=self._for_rules(events)) for events in parts]
-        typed = pa.concat_tables(
-            found or [self._engine.query(query, events=self._for_rules(self.schema.empty_table()))]
-        )
+        parts = chain(parts, [self.schema.empty_table()])  # which is read only if there is no other
+        found = [self._engine.query(query, events=self._for_rules(next(parts)))]
+        found += [self._engine.query(query, events=self._for_rules(p)) for p in parts if len(p)]
+        typed = pa.concat_tables(found)
         cases = self._engine.query(
             f"""SELECT "user", patient, min(rank) AS type, sum(events)::BIGINT, min(first)
                 FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient""",
@@ -89,7 +99,7 @@ class Classifier:
         return cases.rename_columns(CASE_SCHEMA.names).cast(CASE_SCHEMA), self._doubts(typed)
 
     def _load_tables(self) -> tuple[str, Scope]:
-        source, scope = "events AS event", Scope({"event": [*EVENT_SCHEMA.names, *_MARKS]}, {})
+        source, scope = "AS event", Scope({"event": [*EVENT_SCHEMA.names, *_MARKS]}, {})
         for setting, table in self.directory.tables.items():
             if setting == "crosswalk":
                 continue
@@ -121,7 +131,7 @@ class Classifier:
         try:
             rule = compile_rule(when, scope, self._engine, rank)
             self._engine.query(
-                f"SELECT 1 FROM {self._source} {rule.joins} WHERE {rule.sql}",
+                f"SELECT 1 FROM events {self._source} {rule.joins} WHERE {rule.sql}",
                 events=self._for_rules(EVENT_SCHEMA.empty_table()),
             )
         except duckdb.Error as error:
@@ -131,7 +141,7 @@ class Classifier:
             raise RuleError(message) from None
         return rule
 
-    def _typed(self, keep: str) -> str:
+    def _typed(self, keep: str, events: str = "events") -> str:
         """A query for each event's `rank` and what was doubtful, beside the columns in `keep`."""
         named = [f"lower({quoted(name)})" for name in self._names]
         rules = "".join(f', {rule.sql} AS " rule {rank}"' for rank, rule in self._rules.items())
@@ -158,7 +168,7 @@ class Classifier:
             FROM (
                 SELECT {kept}, lower(event.type) AS " named" {rules},
                     {unknown["user"]} AS " no user", {unknown["patient"]} AS " no patient"
-                FROM {self._source} {" ".join(rule.joins for rule in self._rules.values())}
+                FROM {events} {self._source} {" ".join(rule.joins for rule in self._rules.values())}
             )
         """
 

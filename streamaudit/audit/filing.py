@@ -1,9 +1,10 @@
 """Decides, for events of one cycle, which are new and under which cycle each is filed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,10 @@ class Segment:
     cycle: int
     filing: Filing
 
+    @property
+    def name(self) -> str:
+        return self.file.name
+
 
 _ALL_FIELDS = ", ".join(f'"{name}"' for name in EVENT_SCHEMA.names)
 _HASHED = pa.schema([EVENT_SCHEMA.field(name) for name in ("id", "time", "user", "patient")])
@@ -50,25 +55,26 @@ _ALL_FIELDS_AGREE = " AND ".join(
 )
 
 
-def new_events(
-    audit: Audit, ledger: Ledger, home: Cycle, events: pa.Table, unlisted: list[Segment]
-) -> pa.Table:
-    """Without duplicates: of each other, of what is stored, and of what is about to be."""
-    first, last = time_span(events)
-    names = overlapping(ledger, home.number, first, last)
-    names += [s.file.name for s in unlisted if s.last_time >= first and s.first_time <= last]
-    return not_stored(audit, without_repeats(audit.engine, events), names)
+@dataclass(frozen=True)
+class Stored:
+    """What the ledger has of one cycle."""
+
+    segments: Sequence[Any]
+    cases_files: list[str]
+
+    @classmethod
+    def of(cls, ledger: Ledger, home: int, after: int = 0) -> "Stored":
+        segments, cycles = tables.segments.c, tables.cycles.c
+        found = ledger.select(
+            KEPT_SEGMENTS.where(segments.home_cycle == home, segments.seq > after)
+        )
+        closed = sa.select(cycles.cases_file).where(cycles.number == home)
+        return cls(found.all(), [*ledger.select(closed).scalars()])
 
 
-def overlapping(
-    ledger: Ledger, home: int, first: datetime, last: datetime, after: int = 0
-) -> list[str]:
+def overlapping(segments: Iterable[Any], first: datetime, last: datetime) -> list[str]:
     """Duplicates agree in time, so only the segments that overlap in time can hold one."""
-    segments = tables.segments.c
-    query = KEPT_SEGMENTS.where(
-        segments.home_cycle == home, segments.last_time >= first, segments.first_time <= last
-    )
-    return [segment.name for segment in ledger.select(query) if segment.seq > after]
+    return [s.name for s in segments if s.last_time >= first and s.first_time <= last]
 
 
 def not_stored(audit: Audit, events: pa.Table, names: list[str]) -> pa.Table:
@@ -89,11 +95,10 @@ def not_stored(audit: Audit, events: pa.Table, names: list[str]) -> pa.Table:
 
 
 def place_late_events(
-    audit: Audit, ledger: Ledger, home: Cycle, events: pa.Table
+    audit: Audit, stored: Stored, events: pa.Table
 ) -> Iterator[tuple[Filing, pa.Table]]:
     """An event is attached if its user and patient had a case of the same or an earlier type."""
-    closed = sa.select(tables.cycles.c.cases_file).where(tables.cycles.c.number == home.number)
-    cases = audit.state.archive.read([*ledger.select(closed).scalars()], CASE_SCHEMA)
+    cases = audit.state.archive.read(stored.cases_files, CASE_SCHEMA)
     cases = cases.append_column(
         "rank", pc.index_in(cases["type"], pa.array(audit.config.type_names))
     )
@@ -120,7 +125,7 @@ def write_segment(
 
 def record_segments(ledger: Ledger, segments: list[Segment]) -> None:
     ledger.add_files([segment.file for segment in segments])
-    ledger.add(tables.segments, [vars(s) | {"name": s.file.name} for s in segments])
+    ledger.add(tables.segments, [vars(s) | {"name": s.name} for s in segments])
 
 
 def shelf(cycle: Cycle) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -13,17 +14,20 @@ from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.filing import (
     Filing,
     Segment,
-    new_events,
+    Stored,
     not_stored,
     overlapping,
     place_late_events,
     record_segments,
+    time_span,
+    without_repeats,
     write_segment,
 )
 from streamaudit.audit.rejects import REJECT_SCHEMA, keep_rejects, reject_rows
 from streamaudit.audit.spool import Spool
 from streamaudit.errors import StreamauditError
 from streamaudit.formats.batch import EVENT_SCHEMA, Batch
+from streamaudit.parallel import map_ahead
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
@@ -104,10 +108,14 @@ class Intake:
         started, closed_until, cycles = time.monotonic(), ledger.closed_until(), self.cycles
         first_open = self._audit.calendar.cycle_at(closed_until) if closed_until else None
         self._seen = ledger.last_seq(tables.segments), closed_until, ledger.sweeps()
+        work = ((home, Stored.of(ledger, home.number)) for home in cycles)
         try:
-            for done, home in enumerate(cycles, 1):
-                self._file_cycle(ledger, home, first_open)
-                on_progress(done, len(cycles))
+            with closing(
+                map_ahead(lambda each: self._file_cycle(*each, first_open), work)
+            ) as filed:
+                for done, _ in enumerate(filed, 1):
+                    on_progress(done, len(cycles))
+            self._segments.sort(key=lambda segment: segment.home_cycle)
         except BaseException:
             self.discard()
             raise
@@ -119,18 +127,20 @@ class Intake:
         if rest != [ledger.closed_until(), ledger.sweeps()]:
             return False
         for own in self._segments if seq != ledger.last_seq(tables.segments) else []:
-            if newer := overlapping(
-                ledger, own.home_cycle, own.first_time, own.last_time, after=seq
-            ):
+            added = Stored.of(ledger, own.home_cycle, after=seq).segments
+            if newer := overlapping(added, own.first_time, own.last_time):
                 events = audit.state.archive.read([own.file.name], EVENT_SCHEMA)
                 if len(not_stored(audit, events, newer)) < len(events):
                     return False
         return True
 
-    def _file_cycle(self, ledger: Ledger, home: Cycle, first_open: Cycle | None) -> None:
-        audit, start = self._audit, len(self._segments)
+    def _file_cycle(self, home: Cycle, stored: Stored, first_open: Cycle | None) -> None:
+        """Several cycles are filed at once, each on a thread."""
+        audit = self._audit
         for part in self._events.parts(home):
-            events = new_events(audit, ledger, home, part, self._segments[start:])
+            own = [segment for segment in [*self._segments] if segment.home_cycle == home.number]
+            others = overlapping([*stored.segments, *own], *time_span(part))
+            events = not_stored(audit, without_repeats(audit.engine, part), others)
             if not len(events):
                 continue
             if first_open is None or home >= first_open:
@@ -143,7 +153,7 @@ class Intake:
                     f"{audit.calendar.local(first_open.start)}. Nothing was changed. Replay an "
                     "older export into a state of its own, or give --accept-late"
                 )
-            for filing, late in place_late_events(audit, ledger, home, events):
+            for filing, late in place_late_events(audit, stored, events):
                 cycle = home if filing == Filing.ATTACHED else first_open
                 if len(late):
                     self._segments.append(write_segment(audit, home, cycle, filing, late))

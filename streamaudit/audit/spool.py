@@ -1,5 +1,6 @@
 """Holds batches on disk until they are filed, so that input of any size and order fits."""
 
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -29,16 +30,15 @@ class Spool(Generic[K]):
         options = pa.ipc.IpcWriteOptions(compression="lz4")
         with pa.ipc.new_stream(sink, self._schema, options=options) as writer:
             writer.write_table(table)
-        start = self._file.seek(0, 2)
-        self._extents[key].append((start, self._file.write(sink.getvalue())))
+        self._extents[key].append((self._file.tell(), self._file.write(sink.getvalue())))
+        self._file.flush()
 
     def parts(self, key: K) -> Iterator[pa.Table]:
         """What was added under the key, in parts of bounded size."""
         tables: list[pa.Table] = []
         rows = 0
         for start, size in self._extents[key]:
-            self._file.seek(start)
-            tables.append(pa.ipc.open_stream(self._file.read(size)).read_all())
+            tables.append(pa.ipc.open_stream(os.pread(self._file.fileno(), size, start)).read_all())
             rows += len(tables[-1])
             if rows >= PART_ROWS:
                 yield pa.concat_tables(tables)

@@ -40,8 +40,9 @@ def access_events(access: Access, reading: Reading) -> list[EventRow]:
     user = reading.identity.of(access.user or "")
     if not user:
         raise RecordError("no_user", "the record has no user")
-    for name, ids in (("user", [user]), ("patient", patients)):
-        if max(map(len, ids)) > MAX_ID_LENGTH or "\0" in "".join(ids):
+    for person in (user, *patients):
+        if len(person) > MAX_ID_LENGTH or "\0" in person:
+            name = "user" if person == user else "patient"
             raise RecordError(f"bad_{name}", f"{name}: too long, or holds a NUL character")
     details = (  # in the order of their keys
         ("address", access.address),
@@ -51,7 +52,7 @@ def access_events(access: Access, reading: Reading) -> list[EventRow]:
         ("outcome", access.outcome),
         ("service_account", access.by_system and "true"),
     )
-    attributes = [(key, value) for key, value in details if value]
+    attributes = [detail for detail in details if detail[1]]
     time, action = _time(access.time, reading), _ACTIONS.get(access.action or "", access.action)
     return [
         (

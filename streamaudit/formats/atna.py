@@ -25,17 +25,19 @@ def message_access(message: bytes, identity: Identity) -> Access:
     users: list[tuple[Rank, str | None, str | None]] = []
     patients = []
     for part in _parse(message):
-        if part.tag == "ActiveParticipant":
+        tag = part.tag
+        if tag == "ActiveParticipant":
             users.append(_participant(part, identity))
-        elif part.tag == "ParticipantObjectIdentification":
-            role, name = part.get("ParticipantObjectTypeCodeRole"), part.get("ParticipantObjectID")
-            if not name or part.get("ParticipantObjectTypeCode", _PERSON) != _PERSON:
+        elif tag == "ParticipantObjectIdentification":
+            is_person = part.get("ParticipantObjectTypeCode", _PERSON) == _PERSON
+            if not (is_person and (name := part.get("ParticipantObjectID"))):
                 continue
+            role = part.get("ParticipantObjectTypeCodeRole")
             if role == PATIENT_ROLE or (not role and _PATIENT_NUMBER in map(_code, part)):
                 patients.append(name)
             elif role == _USER_ROLE:  # where OpenEMR puts the human
                 users.append(((True, True, False), name, None))
-        elif part.tag == "EventIdentification":
+        elif tag == "EventIdentification":
             event = part
     if event is None:
         raise RecordError("bad_atna", "there is no EventIdentification")
@@ -59,13 +61,16 @@ def message_access(message: bytes, identity: Identity) -> Access:
 
 def _participant(part: etree._Element, identity: Identity) -> tuple[Rank, str | None, str | None]:
     """A human comes first, then a requestor, then one that says so. Omitted, it means true."""
-    marked, name = part.get("UserIsRequestor"), part.get("UserName")
-    address, user = part.get("NetworkAccessPointID"), part.get("UserID")
+    marked = part.get("UserIsRequestor")
     requestor = marked is None or marked.lower() in ("true", "1")
-    if SYSTEM_ROLES.isdisjoint(map(_code, part)):
-        human = bool(requestor or name or not address)
+    is_system = len(part) and not SYSTEM_ROLES.isdisjoint(map(_code, part))
+    if is_system and not requestor:
+        return (False, False, False), None, None
+    user, name, address = map(part.get, ("UserID", "UserName", "NetworkAccessPointID"))
+    if is_system:
+        human = bool(name) and not (user or "").startswith(("http:", "https:"))
     else:
-        human = bool(requestor and name) and not (user or "").startswith(("http:", "https:"))
+        human = bool(requestor or name or not address)
     if human and not identity.of(user or ""):  # a system's other id is only its process number
         user = part.get("AlternativeUserID") or name
     return (human, requestor, requestor and marked is not None), user, address

@@ -39,6 +39,9 @@ class Place:
     offset: int | None = None
     entry: int | None = None  # within a Bundle, an array or a Parquet file, from 1
 
+    def at_line(self, line: int) -> "Place":
+        return replace(self, line=line)
+
     def at_entry(self, entry: int) -> "Place":
         return replace(self, entry=entry)
 

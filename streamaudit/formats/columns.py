@@ -10,6 +10,7 @@ from datetime import datetime, tzinfo
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from streamaudit.formats.batch import EVENT_SCHEMA, Rows
 from streamaudit.formats.messages import Reading
@@ -21,6 +22,8 @@ _ISO_LOCAL = r"^(19|20)\d\d-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,
 _AROUND_SECONDS = (
     r"^(?P<before>[^:]*\d:\d\d):(?P<seconds>[0-5]\d(?:\.\d{1,6})?)(?P<after>(?:[ +-].*)?)$"
 )
+_MAY_PAD = np.isin(np.arange(256), list(PADDING.encode()))
+_DIGITS = list(b"0123456789")
 _ISO_OFFSET = r"(Z|[+-](0\d|1[0-4]):[0-5]\d)"
 
 
@@ -67,16 +70,44 @@ def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Ta
 
 def trimmed(texts: pa.Array) -> pa.Array:
     """Without padding, and null where that leaves nothing."""
-    texts = pc.utf8_trim(texts, PADDING)
-    if pc.min(pc.binary_length(texts)).as_py() != 0:
+    data, starts, ends = _bytes_of(texts)
+    if not len(starts) or (
+        (starts < ends).all() and not (_MAY_PAD[data[starts]] | _MAY_PAD[data[ends - 1]]).any()
+    ):
         return texts
+    texts = pc.utf8_trim(texts, PADDING)
     return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def all_year_first(texts: pa.Array) -> bool:
+    """Whether each starts like `2026-`, which is far cheaper to see than to match."""
+    data, starts, ends = _bytes_of(texts)
+    if not (ends - starts > 4).all():
+        return False
+    return bool(
+        (data[starts + 4] == ord("-")).all()
+        and np.isin(data[starts + 1], _DIGITS).all()
+        and np.isin(data[starts + 2], _DIGITS).all()
+    )
+
+
+def _bytes_of(texts: pa.Array) -> tuple[NDArray[np.uint8], Rows, Rows]:
+    """Their buffer, and where each that is not null starts and ends in it."""
+    if texts.null_count == len(texts):
+        return np.zeros(0, np.uint8), np.zeros(0, np.int64), np.zeros(0, np.int64)
+    _, offsets, data = texts.buffers()
+    limits = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset).astype(np.int64)
+    given = texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else slice(None)
+    return np.frombuffer(data or b"", np.uint8), limits[:-1][given], limits[1:][given]
 
 
 def parse_times(texts: pa.Array, reading: Reading) -> pa.Array:
     """Null where the text is no time. ISO 8601 is cast; for the rest, each minute is parsed."""
     times = pa.nulls(len(texts), _TIME)
-    for zoned in (True, False):
+    first = texts[0].as_py() if len(texts) else None
+    for zoned in (
+        (False, True) if first and len(first) == len("2026-03-02 14:05:09") else (True, False)
+    ):
         iso = pc.match_substring_regex(texts, _ISO_LOCAL + _ISO_OFFSET * zoned + "$")
         chosen = texts if iso.true_count == len(texts) else pc.if_else(iso, texts, None)
         with suppress(pa.ArrowInvalid):  # such as 30 February

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place
-from streamaudit.formats.columns import true_rows
+from streamaudit.formats.columns import all_year_first, true_rows
 from streamaudit.formats.messages import Reading
 from streamaudit.formats.table import Block, Table
 from streamaudit.times import YEAR_LAST, DateOrder
@@ -61,7 +61,8 @@ def _settle(table: Table, names: Collection[str]) -> DateOrder:
 
 def _findings(block: Block, names: Collection[str]) -> Iterator[tuple[str, Place]]:
     for name in names:
-        column = block.columns[name]
+        if all_year_first(column := block.columns[name]):
+            continue
         rows = true_rows(pc.match_substring_regex(column, "^" + YEAR_LAST))
         if not len(rows):
             continue

@@ -58,6 +58,11 @@ class DelimitedTable(Table):
         """Arrow reads the plain lines. Python's reader takes the rest, and names what is wrong."""
         texts = as_text(source.lines, mend=from_windows)
         end = max(len(texts) - held_back, 0)
+        if (table := self._read_unquoted(texts[:end])) is not None:
+            columns = [column.combine_chunks() for column in table.columns]
+            numbers, place_of = source.first_number + np.arange(end), self._file.source.place
+            block = Block.of(self.header, columns, place_of, numbers, source.lines[:end])
+            return block, Lines(source.first_number + end, source.lines[end:])
         plain = np.zeros(len(texts), dtype=bool)
         plain[true_rows(pc.match_substring_regex(texts[:end], self._plain_row))] = True
         odd: dict[int, tuple[list[str], bytes]] = {}
@@ -80,8 +85,10 @@ class DelimitedTable(Table):
         rows = np.flatnonzero(plain)
         table = self._read_plain(texts.take(rows)).append_column("", source.lines.take(rows))
         if odd:
-            columns = zip(*([*cells, raw] for cells, raw in odd.values()), strict=True)
-            table = pa.concat_tables([table, pa.table([*map(list, columns)], schema=table.schema)])
+            by_column = zip(*([*cells, raw] for cells, raw in odd.values()), strict=True)
+            table = pa.concat_tables(
+                [table, pa.table([*map(list, by_column)], schema=table.schema)]
+            )
             rows = np.append(rows, list(odd))
             table, rows = table.take(np.argsort(rows)), np.sort(rows)
         end = max(end, read_to)
@@ -89,6 +96,16 @@ class DelimitedTable(Table):
         *cells, raws = (column.combine_chunks() for column in table.columns)
         numbers, place_of = source.first_number + rows, self._file.source.place
         return Block.of(self.header, cells, place_of, numbers, raws, rejects), unread
+
+    def _read_unquoted(self, lines: pa.Array) -> pa.Table | None:
+        """Without a quotation mark, Arrow's own checks are enough. None if they fail."""
+        if b'"' in bytes(lines.buffers()[2] or b""):
+            return None
+        try:
+            table = self._read_plain(lines)
+        except pa.ArrowInvalid:
+            return None
+        return table if len(table) == len(lines) else None
 
     def _read_row(self, lines: pa.Array) -> tuple[list[str], int, str | None]:
         """The cells of the row that the lines start with, how many lines it takes, and its fault.
@@ -124,7 +141,7 @@ class DelimitedTable(Table):
         longest = pc.max(pc.binary_length(lines)).as_py()
         return pyarrow.csv.read_csv(
             pa.BufferReader(text.as_buffer()),
-            pyarrow.csv.ReadOptions(column_names=self._names, block_size=2**20 + 2 * longest),
+            pyarrow.csv.ReadOptions(column_names=self._names, block_size=2**24 + 2 * longest),
             pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
         )

@@ -91,6 +91,7 @@ class _AuditEvent(_Shape):
     entity: list[_Entity] | None = None
 
 
+_NOBODY = _Reference()
 _decode = msgspec.json.Decoder(_AuditEvent).decode
 
 
@@ -100,7 +101,9 @@ def plain_access(text: str, identity: Identity) -> Access | None:
         event = _decode(text)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return _access(event, identity) if event.resource_type == "AuditEvent" else None
+    if event.resource_type != "AuditEvent":
+        return None
+    return _access(event, identity, only_requestors="humanuser" not in text and "\\u" not in text)
 
 
 def resource_access(resource: dict[str, object], identity: Identity) -> Access | None:
@@ -115,13 +118,15 @@ def resource_access(resource: dict[str, object], identity: Identity) -> Access |
         raise RecordError("bad_fhir", str(error)) from None
 
 
-def _access(event: _AuditEvent, identity: Identity) -> Access:
+def _access(event: _AuditEvent, identity: Identity, only_requestors: bool = False) -> Access:
     types, subtypes = _codes(event.type, event.category), _codes(event.subtype, event.code)
     purposes = _codes(event.purpose_of_event, event.authorization)
     best, user, address = (False, False, False), None, None
     for agent in event.agent or ():
         if agent.purpose_of_use or agent.authorization:
             purposes |= _codes(agent.purpose_of_use, agent.authorization)
+        if only_requestors and not agent.requestor:
+            continue
         rank = _rank(agent)
         if rank > best and (name := _agent_id(agent, identity)):
             best, user = rank, name
@@ -147,7 +152,7 @@ def _access(event: _AuditEvent, identity: Identity) -> Access:
 
 def _rank(agent: _Agent) -> tuple[bool, bool, bool]:
     """A human comes first, and then whoever is the requestor. The first agent is often neither."""
-    codes, requestor = _codes(agent.type, agent.role), bool(agent.requestor)
+    codes, requestor = _codes(agent.type, agent.role), agent.requestor is True
     # A person's reference alone does not do: it may be the recipient of a disclosure.
     if not requestor and "humanuser" not in codes:
         return False, False, False
@@ -158,7 +163,7 @@ def _rank(agent: _Agent) -> tuple[bool, bool, bool]:
 
 
 def _agent_id(agent: _Agent, identity: Identity) -> str | None:
-    who = agent.who or _Reference()
+    who = agent.who or _NOBODY
     for text in (_id(who), agent.alt_id, agent.name, who.display):
         if text is not None and identity.of(str(text)):
             return str(text)
@@ -169,7 +174,7 @@ def _patients(event: _AuditEvent) -> list[str]:
     targets = [event.patient] if event.patient else []
     for entity in event.entity or ():
         what = entity.what
-        if what and (PATIENT_ROLE in _codes(entity.role) or _kind(what) == "Patient"):
+        if what and (_kind(what) == "Patient" or PATIENT_ROLE in _codes(entity.role)):
             targets.append(what)
     if event.contained:
         within = {f"#{resource.id}": resource.identifier for resource in event.contained}
@@ -186,7 +191,12 @@ def _patients(event: _AuditEvent) -> list[str]:
 
 
 def _kind(target: _Reference) -> str | None:
-    found = _KIND.search(target.reference) if target.reference else None
+    if not target.reference:
+        return target.type
+    kind, _, rest = target.reference.partition("/")
+    if kind.isalpha() and "/" not in rest:  # as most are
+        return kind
+    found = _KIND.search(target.reference)
     return found[1] if found else target.type
 
 
@@ -206,7 +216,8 @@ def _codes(*fields: _Coded) -> set[str]:
     for field in fields:
         if field is not None:
             for concept in field if isinstance(field, list) else (field,):
-                for coding in concept.coding or (concept,):
-                    if coding.code is not None:
-                        codes.add(str(coding.code))
+                if concept.code is not None:
+                    codes.add(str(concept.code))
+                if concept.coding:
+                    codes |= _codes(concept.coding)
     return codes

@@ -18,15 +18,23 @@ from streamaudit.formats.json_documents import document_records
 from streamaudit.formats.layouts import MAX_TITLE_LINES, OWN, Header, Layout, event_layouts
 from streamaudit.formats.messages import M, Messages, Reading
 from streamaudit.formats.parquet import ParquetTable
-from streamaudit.formats.records import decode_records, decode_xml, layout_of_keys, parse
+from streamaudit.formats.records import (
+    decode_lines,
+    decode_records,
+    decode_xml,
+    layout_of_keys,
+    parse,
+)
 from streamaudit.formats.source import Source
 from streamaudit.formats.table import Table
 from streamaudit.formats.table_events import table_events
-from streamaudit.formats.text_file import BLOCK_BYTES, MAX_RECORD_BYTES, Lines, TextFile
-from streamaudit.formats.xml_messages import OPENING, file_messages
+from streamaudit.formats.text_file import BLOCK_BYTES, MAX_RECORD_BYTES, TextFile
+from streamaudit.formats.xml_messages import OPENING, file_pieces
 from streamaudit.parallel import map_ahead
 
 Shape = Literal["lines", "documents", "xml", "table"]
+
+LARGE_BYTES = 64 * 2**20
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as xlsx or CSV",
@@ -168,18 +176,18 @@ def _json_content(text: TextFile, layouts: Sequence[Layout]) -> str:
 
 
 def _line_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
-    def decode(block: Lines) -> Batch:
-        def place_of(row: int) -> Place:
-            return text.source.place(block.first_number + row)
-
-        return decode_records(block.lines, place_of, reading, lines=True)
-
-    return map_ahead(decode, text.blocks())
+    decode = partial(decode_lines, origin=text.source.origin, reading=reading)
+    is_fhir = b'"resourceType"' in text.start
+    return map_ahead(decode, text.blocks(), processes=is_fhir and _is_large(text.source))
 
 
 def _xml_events(text: TextFile, reading: Reading) -> Iterator[Batch]:
-    decode = partial(decode_xml, place_of=text.source.place, reading=reading)
-    return map_ahead(decode, file_messages(text))
+    decode = partial(decode_xml, origin=text.source.origin, reading=reading)
+    return map_ahead(decode, file_pieces(text), processes=_is_large(text.source))
+
+
+def _is_large(source: Source) -> bool:
+    return source.size > LARGE_BYTES / (10 if source.compression else 1)
 
 
 def _document_events(text: TextFile, reading: Reading) -> Iterator[Batch]:

@@ -23,6 +23,7 @@ class Identity:
     """An id is `Patient/7`, `issuer|7` or plain `7`."""
 
     def __init__(self, settings: IdentitySettings) -> None:
+        self._settings = settings
         self._placeholders = {
             spelled
             for word in settings.placeholders
@@ -30,8 +31,12 @@ class Identity:
         }
         self._home = {_issuer(issuer) for issuer in settings.home_issuers}
         self._foreign = {server.rstrip("/") for server in settings.other_servers}
-        self.of = lru_cache(2**16)(self._of)
+        self.of = lru_cache(2**17)(self._of)
         """The id that a text spells, or None for a placeholder."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Each worker process has one, so that its cache lasts."""
+        return _shared, (self._settings,)
 
     def column(self, texts: pa.Array) -> pa.Array:
         """`of` for each trimmed text."""
@@ -87,6 +92,11 @@ def _from_hl7(text: str) -> tuple[str, str] | None:
 def _issuer(text: str) -> str:
     oid = _OID.fullmatch(text)
     return f"urn:oid:{oid[1]}" if oid else text
+
+
+@lru_cache(1)
+def _shared(settings: IdentitySettings) -> Identity:
+    return Identity(settings)
 
 
 def same_person(one: str, other: str | None) -> bool:

@@ -4,7 +4,6 @@ import codecs
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -31,7 +30,7 @@ from streamaudit.formats.layouts import OWN, Header, Layout, event_layouts
 from streamaudit.formats.messages import Reading, message_events
 from streamaudit.formats.table import Block
 from streamaudit.formats.table_events import block_events
-from streamaudit.formats.text_file import as_text
+from streamaudit.formats.text_file import Lines, as_text
 from streamaudit.formats.xml_messages import OPENING, split_messages
 from streamaudit.model import field_name
 
@@ -83,12 +82,17 @@ def decode_records(
     return joined([decoder.batch.finish(events, rows), *decoder.exported_rows()])
 
 
-def decode_xml(
-    messages: Sequence[tuple[int, bytes]], place_of: Callable[[int], Place], reading: Reading
-) -> Batch:
+def decode_lines(block: Lines, origin: Place, reading: Reading) -> Batch:
+    def place_of(row: int) -> Place:
+        return origin.at_line(block.first_number + row)
+
+    return decode_records(block.lines, place_of, reading, lines=True)
+
+
+def decode_xml(piece: tuple[int, bytes], origin: Place, reading: Reading) -> Batch:
     batch = BatchBuilder()
-    for number, message in messages:
-        _add_xml(batch, 0, message, partial(place_of, number), reading)
+    for line, message in split_messages(piece[1], piece[0]):
+        _add_xml(batch, 0, message, partial(origin.at_line, line), reading)
     return batch.finish()
 
 
@@ -102,15 +106,17 @@ class RecordDecoder:
     def add_plain_fhir(self, row: int, text: str) -> bool:
         """The quick way. Anything doubtful is left for `add`, which says what is wrong."""
         if '"AuditEvent"' in text:
-            with suppress(RecordError):
+            try:
                 if access := fhir.plain_access(text, self._reading.identity):
                     self.batch.add(row, access_events(access, self._reading))
                     return True
+            except RecordError:
+                pass
         return False
 
     def add(self, row: int, raw: bytes, place: Place) -> None:
         if not raw.lstrip().startswith((b"{", b"[")) and OPENING.search(raw):
-            messages, _ = split_messages(raw, 1, final=True)
+            messages = split_messages(raw, 1)
             for entry, (_, message) in enumerate(messages, 1):
                 own = partial(place.at_entry, entry) if len(messages) > 1 else lambda: place
                 _add_xml(self.batch, row, message, own, self._reading)

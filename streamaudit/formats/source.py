@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -66,7 +66,7 @@ class Source:
         return str(self.origin)
 
     def place(self, line: int) -> Place:
-        return replace(self.origin, line=line)
+        return self.origin.at_line(line)
 
     @cached_property
     def compression(self) -> str | None:

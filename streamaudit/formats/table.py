@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from streamaudit.formats.batch import Place, Record, Reject, Rows
-from streamaudit.formats.columns import trimmed, true_rows
+from streamaudit.formats.columns import all_year_first, trimmed, true_rows
 from streamaudit.formats.layouts import Header
 from streamaudit.model import field_name
 
-_NULLS = pa.array(["", "NULL", "null", "Null", "\\N"])
+_NULLS = pa.array(["NULL", "null", "Null", "\\N"])
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,12 @@ class Block:
             kept = np.any([c.is_valid().to_numpy(False) for c in columns.values()], axis=0)
         name = header.layout.required[0]
         first, label = columns[name], header.labels[header.names.index(name)]
-        for row in true_rows(
-            pc.match_substring_regex(first, rf"(?i)^\x{{feff}}?(--|{_start(label)})")
+        for row in (
+            []
+            if all_year_first(first)
+            else true_rows(
+                pc.match_substring_regex(first, rf"(?i)^\x{{feff}}?(--|{_start(label)})")
+            )
         ):
             text = first[row].as_py()
             kept[row] &= field_name(text.strip('\ufeff"')) != label and bool(text.strip("-"))
@@ -86,5 +90,7 @@ def _start(label: str) -> str:
 
 def _cells(texts: pa.Array) -> pa.Array:
     texts = trimmed(texts)
-    null = pc.is_in(texts, _NULLS)
-    return pc.if_else(null, None, texts) if null.true_count else texts
+    data = bytes(texts.buffers()[2] or b"")
+    if not any(word in data for word in (b"NULL", b"ull", b"\\N")):
+        return texts
+    return pc.if_else(pc.is_in(texts, _NULLS), None, texts)

@@ -15,21 +15,37 @@ _WRAPPING = re.compile(
 )
 
 
-def file_messages(file: TextFile) -> Iterator[list[tuple[int, bytes]]]:
-    """Batches of messages, each with its line. Stray text is among them, to be rejected."""
+def file_pieces(file: TextFile) -> Iterator[tuple[int, bytes]]:
+    """Stretches that end with a message and outside any comment, each with its first line."""
     line, rest = 1, b""
     for chunk in file.chunks():
         data = rest + chunk
-        pieces, used = split_messages(data, line, final=False)
-        line, rest = line + data.count(b"\n", 0, used), data[used:]
-        if len(rest) > text_file.MAX_RECORD_BYTES:
-            raise file.too_long(line)
-        yield pieces
-    yield split_messages(rest, line, final=True)[0]
+        end = _last_end(data)
+        if len(data) - end > text_file.MAX_RECORD_BYTES:
+            raise file.too_long(line + data.count(b"\n", 0, end))
+        yield line, data[:end]
+        line, rest = line + data.count(b"\n", 0, end), data[end:]
+    yield line, rest
 
 
-def split_messages(data: bytes, line: int, *, final: bool) -> tuple[list[tuple[int, bytes]], int]:
-    """Also return how many bytes are dealt with. Unless this is `final`, the rest may go on."""
+def _last_end(data: bytes) -> int:
+    limit = len(data)
+    while (name := data.rfind(b"AuditMessage", 0, limit)) >= 0:
+        tag, comment = (
+            _BOUNDARY.match(data, max(data.rfind(b"<", max(name - 50, 0), name), 0)),
+            data.rfind(b"<!--", 0, name),
+        )
+        if comment >= 0 and data.find(b"-->", comment, name) < 0:
+            limit = comment
+        elif tag and tag[1]:
+            return tag.end()
+        else:
+            limit = name
+    return 0
+
+
+def split_messages(data: bytes, line: int) -> list[tuple[int, bytes]]:
+    """Each with its line. Stray text is among them, to be rejected."""
     pieces: list[tuple[int, bytes]] = []
     used = position = 0
     start: int | None = None
@@ -60,12 +76,15 @@ def split_messages(data: bytes, line: int, *, final: bool) -> tuple[list[tuple[i
             if start is not None:  # the one before was cut short
                 take(start, max(data.rfind(b"\n", start, found.start()), 0) or found.start())
             start = found.start()
+            # Most messages end plainly, before any other begins, and need no closer look.
+            end = data.find(b"AuditMessage", position)
+            if data.startswith(b"</AuditMessage>", end - 2):
+                position = end - 2
         elif start is not None:
             take(start, position)
             start = None
-    if final:
-        take(len(data) if start is None else start, len(data))
-    return pieces, used
+    take(len(data) if start is None else start, len(data))
+    return pieces
 
 
 def _strays(

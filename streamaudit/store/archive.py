@@ -20,6 +20,7 @@ from streamaudit.store.storage import Folder, Storage
 
 PART_ROWS = 500_000
 _ROW_GROUP = 65_536
+_FEW_VALUES = ["type", "action", "attributes.key_value.key"]
 _FILE = pa.field("file", pa.int64())
 
 
@@ -45,7 +46,7 @@ class Archive:
             sink,
             row_group_size=_ROW_GROUP,
             compression="zstd",
-            use_dictionary=False,  # zstd finds the same repeats in less time
+            use_dictionary=_FEW_VALUES,  # for the others, zstd finds the repeats in less time
             write_statistics=[name for name in table.column_names if name == "time"],
             write_page_checksum=True,
         )

@@ -1,11 +1,13 @@
 import random
 
 import pytest
-from support import case_type, event
+from support import case_type, event, on_both_ledgers
 
 from streamaudit.audit import spool
 from streamaudit.formats import text_file
 from streamaudit.store import archive
+
+pytestmark = on_both_ledgers
 
 ALL = [case_type("vip", minimum="all"), case_type("ordinary", minimum="all")]
 

@@ -1,7 +1,9 @@
 import pytest
-from support import case_type, cli, event, verdict
+from support import case_type, cli, event, on_both_ledgers, verdict
 
 from streamaudit.store.state import open_state
+
+pytestmark = on_both_ledgers
 
 
 @pytest.fixture

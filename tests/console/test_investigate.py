@@ -5,7 +5,9 @@ import json
 import re
 import zipfile
 
-from support import cli, event, verdict
+from support import cli, event, on_both_ledgers, verdict
+
+pytestmark = on_both_ledgers
 
 
 def table(data):

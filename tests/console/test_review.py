@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support import cli, event, verdict
+from support import cli, event, on_both_ledgers, verdict
+
+pytestmark = on_both_ledgers
 
 
 def queue(client, **filters):

@@ -13,7 +13,7 @@ from test_atna import message, thing
 from test_exports import parquet
 from test_fhir import audit_event
 
-from streamaudit.formats import text_file
+from streamaudit.formats import files, text_file
 
 MIB = 2**20
 MEASURED = """
@@ -97,3 +97,11 @@ def test_damaged_input_never_crashes_a_reader(seed, changes):
     for batch in read_all_ways(data):
         assert batch.events["user"].null_count == batch.events["time"].null_count == 0
         assert all(reject.reason for reject in batch.rejects)
+
+
+def test_a_large_file_is_read_alike_by_worker_processes(site, monkeypatch):
+    site.configure(identity={"home_issuers": ["Patient"]})
+    contents = [[audit_event(), "broken"], [message(), "broken"]]
+    expected = [site.convert(content, exit_code=3) for content in contents]
+    monkeypatch.setattr(files, "LARGE_BYTES", 0)
+    assert [site.convert(content, exit_code=3) for content in contents] == expected

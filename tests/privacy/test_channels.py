@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from scipy.stats import binomtest
-from support import case_type, channel, cli, event, json_lines
+from support import case_type, channel, cli, event, json_lines, on_both_ledgers
 
 from streamaudit import load_config
 from streamaudit.audit.audit import open_audit
@@ -53,6 +53,7 @@ def test_a_question_tells_no_type_and_is_drawn_apart_from_the_inspections(site, 
     cli("verify", "--state", site.state)
 
 
+@on_both_ledgers
 def test_the_bandit_favours_the_worst_type_and_the_spread_reaches_all(site):
     site.configure(TYPES, channels=[channel(questions=60, epsilon=3, spread=0.25)])
     for day in (2, 3, 4):
@@ -62,6 +63,7 @@ def test_the_bandit_favours_the_worst_type_and_the_spread_reaches_all(site):
     assert Counter(q["user"][0] for q in questions) == {"a": 5, "b": 50, "c": 5}
 
 
+@on_both_ledgers
 def test_a_persons_budget_holds_across_channels_and_runs_and_comes_back(site):
     channels = [channel(), channel(name="second", epsilon=0.5)]
     site.configure(channels=channels, privacy={"epsilon_budget": 2.5, "period": "3d"})
@@ -188,6 +190,7 @@ def test_the_relay_flips_by_the_token_and_only_once(site):
     assert site.replay("--answers", noisy)["answers"] == 1500
 
 
+@on_both_ledgers
 def test_retention_erases_the_questions_but_not_that_they_were_asked(site):
     site.configure(channels=[channel()]).replay([event()])
     site.configure(channels=[channel()], retention={"events": "5d"})

@@ -247,3 +247,28 @@ def test_a_second_process_is_refused_and_export_is_not(live):
     live.start()
     assert "another" in live.site.run_replay([event()], exit_code=1).stderr
     cli("export", "cycles", "--state", live.site.state)
+
+
+def test_small_segments_are_merged_in_open_and_closed_cycles(live):
+    def segments():
+        return len(list(live.site.state.glob("archive/events/*/*.parquet")))
+
+    for number in range(20):
+        live.site.replay(
+            [
+                event(
+                    day, f"u{number}", time=now() if day == 3 else f"2026-03-02T00:00:{number:02}Z"
+                )
+                for day in (2, 3)
+            ],
+            "--until",
+            "2026-03-01",
+        )
+    before = live.site.export("events")
+    assert segments() == 40
+    live.start()
+    eventually(lambda: segments() == 2)
+    live.send("events", before[:1] + before[-1:])
+    live.await_metric("records_total", 2, outcome="duplicate")
+    assert live.site.export("events") == before
+    cli("verify", "--state", live.site.state)

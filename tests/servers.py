@@ -1,0 +1,133 @@
+"""A real PostgreSQL and a real S3 server, on loopback, for as long as the tests need them."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import psycopg
+from broker import free_port
+from pyarrow.fs import S3FileSystem
+from support import eventually, require
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self._programs, self._folder, self._port = programs, folder, free_port()
+        self._options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
+        if os.geteuid() == 0:  # it refuses to run as root
+            shutil.chown(folder, "nobody")
+            self._options["user"] = "nobody"
+        create = [
+            programs / "initdb",
+            "-U",
+            "audit",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-sync",
+            "data",
+        ]
+        subprocess.run(create, check=True, **self._options)
+
+    def start(self):
+        listen = ["-h", "127.0.0.1", "-p", str(self._port), "-k", ""]
+        self._process = subprocess.Popen(
+            [self._programs / "postgres", "-D", "data", *listen], **self._options
+        )
+
+        def answers():
+            with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
+                return True
+
+        eventually(answers)
+
+    def stop(self):
+        """At once, as in a crash."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, database):
+        return f"postgresql://audit@127.0.0.1:{self._port}/{database}"
+
+
+@contextmanager
+def running_postgres():
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    initdb = next(filter(None, found), None)
+    require(initdb, "PostgreSQL's initdb")
+    with tempfile.TemporaryDirectory(prefix="streamaudit-postgres-") as folder:
+        server = Postgres(Path(initdb).resolve().parent, Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@dataclass
+class Bucket:
+    endpoint: str
+
+    def new_archive(self):
+        return {"archive": f"s3://audit/{uuid.uuid4().hex}", "s3_endpoint": self.endpoint}
+
+
+@contextmanager
+def running_s3():
+    require(shutil.which("weed"), "SeaweedFS's weed")
+    secrets = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "not a secret"}
+    parts = ("master", "volume", "filer", "s3")
+    ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+    bucket = Bucket(f"http://127.0.0.1:{ports['s3.port']}")
+    with (
+        tempfile.TemporaryDirectory(prefix="streamaudit-s3-") as folder,
+        mock.patch.dict(os.environ, secrets | {"AWS_EC2_METADATA_DISABLED": "true"}),
+    ):
+        credentials = dict(zip(("accessKey", "secretKey"), secrets.values(), strict=True))
+        user = {
+            "name": "test",
+            "credentials": [credentials],
+            "actions": ["Admin", "Read", "Write", "List"],
+        }
+        Path(folder, "s3.json").write_text(json.dumps({"identities": [user]}))
+        flags = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3": "true"}
+        flags |= {"s3.config": "s3.json", "s3.port.iceberg": 0, "master.telemetry": "false"}
+        flags |= {"master.volumeSizeLimitMB": 256, "volume.max": 30, "volume.minFreeSpace": "0"}
+        command = ["weed", "server", *(f"-{name}={value}" for name, value in flags.items())]
+        with subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as server:
+
+            def takes_a_file():
+                assert server.poll() is None
+                files = S3FileSystem(
+                    endpoint_override=bucket.endpoint,
+                    region="us-east-1",
+                    allow_bucket_creation=True,
+                )
+                with suppress(OSError):
+                    files.create_dir("audit")
+                    with files.open_output_stream("audit/ready") as stream:
+                        stream.write(b"ready")
+                    return True
+
+            try:
+                eventually(takes_a_file, seconds=120)
+                yield bucket
+            finally:
+                server.kill()
