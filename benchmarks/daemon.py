@@ -67,7 +67,7 @@ def _total(state: Path, query: str) -> int:
 
 
 def against_kafka(bench: Bench) -> None:
-    path, count = bench.input("backlog.jsonl", 3_000_000)
+    path, count = bench.input("backlog.jsonl", 2_000_000)
     state, jars = bench.folder / "live", fetch_jars(_STREAMS / "pom.xml")
     run(["javac", "-cp", f"{jars}/*", "-d", bench.folder, _STREAMS / "CountCases.java"])
     with local_broker(settings={"num.partitions": "4"}) as broker:

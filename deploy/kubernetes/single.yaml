@@ -22,6 +22,7 @@ data:
 
     [http]
     listen = "0.0.0.0:9464"
+    console_listen = "0.0.0.0:8080"  # for an ingress that adds TLS
 ---
 apiVersion: v1
 kind: Service
@@ -32,7 +33,7 @@ spec:
   clusterIP: None
   publishNotReadyAddresses: true  # the metrics matter most when it is not ready
   selector: { app.kubernetes.io/name: streamaudit }
-  ports: [{ name: metrics, port: 9464 }]
+  ports: [{ name: metrics, port: 9464 }, { name: console, port: 8080 }]
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -60,7 +61,7 @@ spec:
         - name: streamaudit
           image: streamaudit:0.1.0
           args: [run, --key-file, /run/secrets/streamaudit/key]
-          ports: [{ name: metrics, containerPort: 9464 }]
+          ports: [{ name: metrics, containerPort: 9464 }, { name: console, containerPort: 8080 }]
           startupProbe:
             httpGet: { path: /-/healthy, port: metrics }
             failureThreshold: 30

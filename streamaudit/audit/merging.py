@@ -13,28 +13,34 @@ from streamaudit.store import tables
 from streamaudit.store.ledger import KEPT_SEGMENTS
 
 SMALL_EVENTS = 100_000
-FAN_IN = 8
+_FAN_IN = 8
 
 Segments = list[sa.Row[*tuple[Any, ...]]]
 
 
-def merge_small_segments(audit: Audit, since_cycle: int) -> None:
+def merge_small_segments(audit: Audit) -> None:
     """A closed cycle's become one. An open cycle's merge by size, so that few are written twice."""
     segments = tables.segments.c
-    small = KEPT_SEGMENTS.where(segments.cycle >= since_cycle, segments.events < SMALL_EVENTS)
     with audit.state.read() as ledger:
-        found, closed_until = (
-            ledger.select(small.order_by(segments.seq)).all(),
-            ledger.closed_until(),
+        last, closed_until = ledger.last_seq(tables.segments), ledger.closed_until()
+        first_open = audit.calendar.cycle_at(closed_until).number if closed_until else 0
+        seen, was_open = ledger.fact("merged") or (0, 0)
+        added = ledger.select(sa.select(segments.cycle).where(segments.seq > seen)).scalars().all()
+        if len(added) < _FAN_IN and first_open == was_open:
+            return
+        small = KEPT_SEGMENTS.where(
+            segments.cycle >= min([was_open, *added]), segments.events < SMALL_EVENTS
         )
-    first_open = audit.calendar.cycle_at(closed_until).number if closed_until else 0
+        found = sorted(ledger.select(small), key=lambda segment: segment.seq)
     alike: dict[tuple[int, int, str, int], Segments] = defaultdict(list)
     for segment in found:
         size = segment.events.bit_length() // 3 if segment.cycle >= first_open else -1
         alike[segment.cycle, segment.home_cycle, segment.filing, size].append(segment)
     for (*_, size), some in alike.items():
-        if len(some) >= (FAN_IN if size >= 0 else 2):
+        if len(some) >= (_FAN_IN if size >= 0 else 2):
             _merge(audit, some)
+    with audit.state.write() as ledger:
+        ledger.set_fact("merged", [last, first_open])
 
 
 def _merge(audit: Audit, old: Sequence[Any]) -> None:

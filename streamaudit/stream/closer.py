@@ -1,4 +1,4 @@
-"""The work that one process does for all: closing, publishing, merging and erasing."""
+"""The work that one process does for all: closing the cycles that are due."""
 
 import logging
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.close import OVER_BUDGET, close_cycle
 from streamaudit.audit.grouping import group_cycle, open_cycles
-from streamaudit.audit.merging import FAN_IN, merge_small_segments
 from streamaudit.audit.published import Published
 from streamaudit.audit.tallies import close_tallies
-from streamaudit.store import tables
 from streamaudit.stream.status import Status
 
 log = logging.getLogger(__name__)
@@ -21,7 +19,6 @@ log = logging.getLogger(__name__)
 class Closer:
     audit: Audit
     status: Status
-    _merged_at: tuple[int, datetime | None] = (0, None)
 
     def close_until(self, until: datetime) -> None:
         """The caller has seen the ledger pass a cut taken after `until` plus grace."""
@@ -50,14 +47,3 @@ class Closer:
             doubts = close.grouped.doubts.warnings()
             for warning in [*close.warnings, *doubts, *[OVER_BUDGET] * close.over_budget]:
                 log.warning(warning, extra=about)
-
-    def merge(self) -> None:
-        """Once enough has been added, or a cycle has closed."""
-        calendar, (seq, until) = self.audit.calendar, self._merged_at
-        with self.audit.state.read() as ledger:
-            now = ledger.last_seq(tables.segments), ledger.closed_until()
-        if now[0] >= seq + 2 * FAN_IN or now[1] != until:
-            start = until or now[1]
-            # Late events go to cycles that closed a while ago.
-            merge_small_segments(self.audit, calendar.cycle_at(start).number - 8 if start else 0)
-            self._merged_at = now

@@ -13,6 +13,7 @@ from kafka.errors import RetriableError
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.configurations import journal_config
 from streamaudit.audit.grouping import latest_closable, open_cycles
+from streamaudit.audit.merging import merge_small_segments
 from streamaudit.audit.published import Published
 from streamaudit.audit.retention import apply_retention
 from streamaudit.errors import ConfigError
@@ -176,7 +177,7 @@ class _Daemon:
             self._cut = None
             apply_retention(audit)
         self._publisher.publish_outbox(audit)
-        self._closer.merge()
+        merge_small_segments(audit)
         self._chores_done = time.monotonic()
 
     def _pause(self, message: str, cause: str) -> None:

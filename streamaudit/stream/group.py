@@ -5,10 +5,12 @@ wrong about its partitions can do no harm.
 """
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Event
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import CommitFailedError, RetriableError
 
 from streamaudit.store.ledger import Offsets
 from streamaudit.stream.cluster import Cluster
@@ -29,19 +31,20 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             metrics_enabled=False,
         )
         self._partitions: set[TopicPartition] = set()
+        self._progress: Offsets = {}
+        self._closing = Event()
         self._consumer.subscribe(topics, listener=self)
+        self._polling = ThreadPoolExecutor(1).submit(self._poll)
 
     def partitions(self) -> set[TopicPartition]:
-        """Call it often. While the group is dividing them anew, they are the last ones."""
-        self._consumer.poll(timeout_ms=10 if self._partitions else 100)
+        """While the group is dividing them anew, they are the last ones."""
+        if self._polling.done():
+            self._polling.result()
         return self._partitions
 
     def show_progress(self, offsets: Offsets) -> None:
         """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
-        with suppress(KafkaError):
-            self._consumer.commit_async(
-                {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
-            )
+        self._progress = offsets
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
@@ -51,4 +54,21 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         pass
 
     def close(self) -> None:
-        self._consumer.close(timeout_ms=2000)
+        self._closing.set()
+        self._polling.exception()
+
+    def _poll(self) -> None:
+        """Without a pause: kafka-python drops a join that ends between polls, and joins again."""
+        try:
+            while not self._closing.is_set():
+                progress, self._progress = self._progress, {}
+                with suppress(RetriableError, CommitFailedError):
+                    self._consumer.poll(timeout_ms=1000)
+                    if progress:
+                        offsets = {
+                            TopicPartition(*at): OffsetAndMetadata(n, "", -1)
+                            for at, n in progress.items()
+                        }
+                        self._consumer.commit_async(offsets)
+        finally:
+            self._consumer.close(timeout_ms=2000)

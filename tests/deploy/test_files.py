@@ -29,13 +29,14 @@ def test_compose_reads_its_file_and_every_port_is_on_loopback():
     command = ["docker", "compose"] if docker and not docker.returncode else ["docker-compose"]
     require(shutil.which(command[0]), "docker-compose")
     for path in (DEPLOY / "compose").glob("*.yaml"):
-        secrets = dict.fromkeys(["GRAFANA_PASSWORD", "POSTGRES_PASSWORD"], "x")
+        secrets = dict.fromkeys(["GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "STREAMAUDIT_KEY_FILE"], __file__)
         subprocess.run([*command, "-f", path, "config", "-q"], env=os.environ | secrets, check=True)
         for service in yaml.safe_load(path.read_text())["services"].values():
             assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
             mounts = [volume.split(":")[0] for volume in service.get("volumes", [])]
             assert all((path.parent / mount).exists() for mount in mounts if mount.startswith("."))
-    cli("check-config", "--config", DEPLOY / "compose/streamaudit.toml")
+    for path in (DEPLOY / "compose").glob("*.toml"):
+        cli("check-config", "--config", path)
 
 
 def test_systemd_has_no_complaint_about_the_unit(tmp_path):

@@ -1,0 +1,45 @@
+# A trial of several daemons on one state, without TLS. Every port is on loopback.
+#   export POSTGRES_PASSWORD=... STREAMAUDIT_KEY_FILE=...   # which user 10001 must be able to read
+#   docker compose -f deploy/compose/shared.yaml up
+services:
+  kafka:
+    extends: { file: kafka.yaml, service: kafka }
+
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: streamaudit
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password for PostgreSQL}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "streamaudit"]
+      interval: 5s
+      retries: 12
+
+  streamaudit:
+    build:
+      context: ../..
+      dockerfile: deploy/Dockerfile
+    command: [run, --state, /tmp/state, --key-file, /run/secrets/key]
+    deploy: { replicas: 3 }
+    depends_on:
+      kafka: { condition: service_healthy }
+      postgres: { condition: service_healthy }
+    restart: unless-stopped
+    stop_grace_period: 2m
+    cap_drop: [ALL]
+    environment:
+      STREAMAUDIT_LEDGER_PASSWORD: ${POSTGRES_PASSWORD}
+    secrets: [key]
+    ports: ["127.0.0.1:9464-9466:9464"]
+    volumes:
+      - ./shared.toml:/etc/streamaudit/streamaudit.toml:ro
+      - archive:/var/lib/streamaudit
+
+secrets:
+  key: { file: "${STREAMAUDIT_KEY_FILE:?name a file of 32 or more random bytes}" }
+
+volumes:
+  archive:
+  kafka:
+  postgres:
