@@ -1,11 +1,13 @@
 """Only reads so many records from a topic, with the settings that the daemon reads with."""
 
+import gc
 import sys
 
 from kafka import KafkaConsumer, TopicPartition
 
 if __name__ == "__main__":
     address, topic, left = sys.argv[1], sys.argv[2], int(sys.argv[3])
+    gc.set_threshold(1_000_000)
     consumer = KafkaConsumer(
         bootstrap_servers=address,
         auto_offset_reset="earliest",

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal
 
 from kafka import KafkaConsumer, TopicPartition
@@ -53,7 +54,10 @@ class Received:
         if not self.records:
             self.since = time.monotonic()
         self.records[topic] += records
-        self.size_bytes += sum(record.serialized_value_size for record in records)
+        self.size_bytes += sum(map(attrgetter("serialized_value_size"), records))
+
+    def is_large(self) -> bool:
+        return self.size_bytes > _BATCH_BYTES / 16
 
     def is_due(self) -> bool:
         count = sum(map(len, self.records.values()))

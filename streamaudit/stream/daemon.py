@@ -116,7 +116,7 @@ class _Daemon:
             or consumer.received.is_due()
             or (was_surveyed and not consumer.received.records)
         ):
-            feed.commit()
+            feed.commit(wait=is_at_cut or not consumer.received.is_large())
         if self._status.is_closer and (
             is_at_cut or time.monotonic() - self._chores_done > _CHORE_SECONDS
         ):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from streamaudit.audit.answers import reject_answers, take_answers
@@ -42,24 +43,41 @@ class Feed:
     ) -> None:
         """With None for `partitions`, it reads them all."""
         self._audit, self._clock, self._show_progress = audit, clock, show_progress
-        self.partitions = partitions
+        self.partitions, self._thread = partitions, ThreadPoolExecutor(1)
+        self._storing: Future[None] | None = None
         with audit.state.read() as ledger:
             self._committed, self._topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
         topics = [audit.config.kafka.topic(kind) for kind in audit.config.kinds_read]
         self.consumer = Consumer(cluster, topics, self._committed, self._topic_ids, partitions)
 
-    def _has_moved(self) -> bool:
-        """Also past transaction markers, or into a partition that is still empty."""
-        return not self.consumer.positions.items() <= self._committed.items()
-
     def has_passed(self, ends: Offsets) -> bool:
         """With its commits, in its own partitions."""
         return all(self._committed.get(at, 0) >= ends.get(at, 0) for at in self.consumer.positions)
 
-    def commit(self) -> None:
-        audit, received = self._audit, self.consumer.take()
-        if not (received.records or received.gaps or self._has_moved()):
-            return
+    def commit(self, *, wait: bool = True) -> None:
+        """Without `wait`, reading goes on meanwhile, and any error comes from the next call."""
+        self._finish()
+        received, positions = self.consumer.take(), dict(self.consumer.positions)
+        # Positions also move past transaction markers, and into a partition that is still empty.
+        if received.records or received.gaps or not positions.items() <= self._committed.items():
+            ids = dict(self.consumer.topic_ids)
+            self._storing = self._thread.submit(self._store, received, positions, ids)
+        if wait:
+            self._finish()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self.consumer.close()
+
+    def _finish(self) -> None:
+        storing, self._storing = self._storing, None
+        if storing:
+            storing.result()
+            # 3. Kafka is told last.
+            self._show_progress(self._committed)
+
+    def _store(self, received: Received, positions: Offsets, ids: dict[str, str]) -> None:
+        audit = self._audit
         reading = replace(audit.reading(), now=self._clock.latest())
         batch = decode_events(received.records[audit.config.kafka.topic("events")], reading)
         with Intake(audit, accept_late=True) as intake:
@@ -68,13 +86,10 @@ class Feed:
             intake.file()
             # 2. One transaction holds the records, any gaps, and the offsets that cover them.
             with audit.state.write() as ledger:
-                gaps = self._advance(ledger, received, intake)
+                gaps = self._advance(ledger, received, positions, ids, intake)
                 intake.commit(ledger)
                 rejects = [*batch.rejects, *self._take_feedback(ledger, received, reading)]
-        self._committed = dict(self.consumer.positions)
-        self._topic_ids = dict(self.consumer.topic_ids)
-        # 3. Kafka is told last.
-        self._show_progress(self._committed)
+        self._committed, self._topic_ids = positions, ids
 
         for gap in gaps:
             log.error("records may be lost: there is a gap in a topic", extra=vars(gap))
@@ -84,13 +99,16 @@ class Feed:
         if len(rejects) > _LOGGED_REJECTS:
             log.warning("rejected more records", extra={"count": len(rejects) - _LOGGED_REJECTS})
 
-    def close(self) -> None:
-        self.consumer.close()
-
-    def _advance(self, ledger: Ledger, received: Received, intake: Intake) -> list[Gap]:
+    def _advance(
+        self,
+        ledger: Ledger,
+        received: Received,
+        positions: Offsets,
+        own_ids: dict[str, str],
+        intake: Intake,
+    ) -> list[Gap]:
         """The fence: offsets move only from where this process last saw them."""
         stored, ids = ledger.offsets(), ledger.fact("topic_ids") or {}
-        positions, own_ids = self.consumer.positions, self.consumer.topic_ids
         if any(stored.get(at) != self._committed.get(at) for at in positions) or any(
             ids.get(topic) not in (self._topic_ids.get(topic), own)
             for topic, own in own_ids.items()

@@ -29,7 +29,9 @@ def test_compose_reads_its_file_and_every_port_is_on_loopback():
     command = ["docker", "compose"] if docker and not docker.returncode else ["docker-compose"]
     require(shutil.which(command[0]), "docker-compose")
     for path in (DEPLOY / "compose").glob("*.yaml"):
-        secrets = dict.fromkeys(["GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "STREAMAUDIT_KEY_FILE"], __file__)
+        secrets = dict.fromkeys(
+            ["GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "STREAMAUDIT_KEY_FILE"], __file__
+        )
         subprocess.run([*command, "-f", path, "config", "-q"], env=os.environ | secrets, check=True)
         for service in yaml.safe_load(path.read_text())["services"].values():
             assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
