@@ -8,7 +8,7 @@ from hospitals import hospital, on_all_cores
 from mechanisms import yardstick
 
 from streamaudit import RandomizedResponse, create_mechanism
-from streamaudit.config import Channel
+from streamaudit.config.feedback import Channel
 from streamaudit.privacy.allotment import Allotment, corruption
 from streamaudit.privacy.bounds import answers_per_inspection
 from streamaudit.privacy.tallies import Tallies

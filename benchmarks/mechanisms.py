@@ -10,7 +10,7 @@ import numpy as np
 from hospitals import KINDS, hospital, on_all_cores
 
 from streamaudit import create_mechanism
-from streamaudit.config import MechanismName
+from streamaudit.config.values import MechanismName
 from streamaudit.mechanisms.loss import LossModel
 from streamaudit.mechanisms.spending import best_first, toward
 from streamaudit.simulation.contest import play_mechanism

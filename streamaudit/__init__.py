@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from streamaudit.privacy.bandit import Bandit, create_bandit
     from streamaudit.privacy.corruption import Corruption
     from streamaudit.randomized_response import RandomizedResponse
+    from streamaudit.simulation.trial import Outcome, simulate
 
 __all__ = [
     "Bandit",
@@ -17,10 +18,12 @@ __all__ = [
     "ConfigError",
     "Corruption",
     "Mechanism",
+    "Outcome",
     "RandomizedResponse",
     "create_bandit",
     "create_mechanism",
     "load_config",
+    "simulate",
 ]
 
 # Loaded on first use, so that `streamaudit --help` waits for neither numpy nor pydantic.
@@ -30,10 +33,12 @@ _HOMES = {
     "ConfigError": "errors",
     "Corruption": "privacy.corruption",
     "Mechanism": "mechanisms",
+    "Outcome": "simulation.trial",
     "RandomizedResponse": "randomized_response",
     "create_bandit": "privacy.bandit",
     "create_mechanism": "mechanisms",
     "load_config": "config",
+    "simulate": "simulation.trial",
 }
 
 

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from support import case_type, cli, event, json_lines
 
+import streamaudit
+
 MARKUP = "<b>$x^$ & _ü"
 
 
@@ -143,3 +145,12 @@ def test_a_ranked_recommender_finds_more(site):
 )
 def test_a_mistake_in_a_scenario_names_its_key(site, rows, complaint):
     assert complaint in simulate(site, "--scenario", scenario(site, *rows), exit_code=2).stderr
+
+
+def test_a_mechanism_of_ones_own_may_not_overspend(site):
+    class Greedy:
+        def plan(self, cycle, cases, budget):
+            return cases
+
+    with pytest.raises(ValueError, match="within the cases and the budget"):
+        streamaudit.simulate(Greedy(), site.load())

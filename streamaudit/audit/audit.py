@@ -7,8 +7,8 @@ from pathlib import Path
 
 from streamaudit.audit.calendar import Calendar
 from streamaudit.audit.casebook import Casebook, Clock, wall_clock
-from streamaudit.audit.classifiers import Classifiers
-from streamaudit.audit.crosswalk import Crosswalk
+from streamaudit.audit.classify.classifiers import Classifiers
+from streamaudit.audit.classify.crosswalk import Crosswalk
 from streamaudit.audit.engine import Engine
 from streamaudit.config import Config
 from streamaudit.errors import ConfigError

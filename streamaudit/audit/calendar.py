@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from streamaudit.config import DAY
+from streamaudit.config.values import DAY
 from streamaudit.times import from_micros, to_micros
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from streamaudit.audit.calendar import Calendar
-from streamaudit.audit.crosswalk import CROSSWALK_SCHEMA, Crosswalk
+from streamaudit.audit.classify.crosswalk import CROSSWALK_SCHEMA, Crosswalk
 from streamaudit.store.key import Key
 from streamaudit.store.ledger import Ledger
 from streamaudit.store.state import State

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.casebook import Casebook
-from streamaudit.audit.cases import CASE_SCHEMA
-from streamaudit.audit.draw import inspection_id
+from streamaudit.audit.classify.cases import CASE_SCHEMA
+from streamaudit.audit.closing.draw import inspection_id
 from streamaudit.audit.verdicts import standing_verdict
 from streamaudit.model import OutsideReport
 from streamaudit.store import tables

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamaudit.audit.calendar import Calendar, Cycle
-from streamaudit.audit.cases import Classifier, count_types
-from streamaudit.audit.directory import PEOPLE
-from streamaudit.audit.doubts import Doubts
+from streamaudit.audit.classify.cases import Classifier, count_types
+from streamaudit.audit.classify.directory import PEOPLE
+from streamaudit.audit.classify.doubts import Doubts
 from streamaudit.audit.engine import Engine
-from streamaudit.audit.filing import time_span, without_repeats
-from streamaudit.audit.spool import Spool
+from streamaudit.audit.intake.filing import time_span, without_repeats
+from streamaudit.audit.intake.spool import Spool
 from streamaudit.config import Config
 from streamaudit.formats.batch import EVENT_SCHEMA, Batch, Reject
 from streamaudit.formats.files import EventFile

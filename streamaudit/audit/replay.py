@@ -8,15 +8,15 @@ from datetime import datetime
 import pyarrow as pa
 import sqlalchemy as sa
 
-from streamaudit.audit.answers import ReplayedAnswers
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.close import OVER_BUDGET, Close, close_cycle
-from streamaudit.audit.doubts import Doubts
-from streamaudit.audit.grouping import Grouped, group_cycle, latest_closable, open_cycles
-from streamaudit.audit.intake import Intake, Outcomes
+from streamaudit.audit.classify.doubts import Doubts
+from streamaudit.audit.closing.close import OVER_BUDGET, Close, close_cycle
+from streamaudit.audit.closing.grouping import Grouped, group_cycle, latest_closable, open_cycles
+from streamaudit.audit.feedback.answers import ReplayedAnswers
+from streamaudit.audit.intake.intake import Intake, Outcomes
+from streamaudit.audit.intake.rejects import reject_messages
 from streamaudit.audit.outside_reports import take_outside_reports
-from streamaudit.audit.rejects import reject_messages
 from streamaudit.audit.retention import apply_retention
 from streamaudit.audit.verdicts import Received, findings, record_verdicts, take_verdicts
 from streamaudit.errors import ConfigError
@@ -159,9 +159,9 @@ class Replay:
                 if self.known_violations is not None and not is_left:
                     simulated = self._simulate(audit, close, known)
                     summary.verdicts += record_verdicts(audit, ledger, simulated, "simulation")
-                answers.take(ledger, [question.token for question in close.survey.questions])
+                answers.take(ledger, [question.token for question in close.asking.questions])
             summary.cycles_closed += 1
-            summary.questions += len(close.survey.questions)
+            summary.questions += len(close.asking.questions)
             summary.over_budget += close.over_budget
             summary.inspections += len(close.inspections)
             summary.directory_warnings += close.warnings

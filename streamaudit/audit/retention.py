@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
-from streamaudit.config import Hold
+from streamaudit.config.auditing import Hold
 from streamaudit.formats.identity import Identity
 from streamaudit.formats.messages import EARLIEST_EVENT
 from streamaudit.store import tables

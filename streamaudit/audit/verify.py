@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.casebook import stored_calendar
-from streamaudit.audit.cases import CASE_SCHEMA, count_types
-from streamaudit.audit.draw import draw, inspection_id, ranked
+from streamaudit.audit.classify.cases import CASE_SCHEMA, count_types
+from streamaudit.audit.closing.draw import draw, inspection_id, ranked
 from streamaudit.audit.engine import Engine
 from streamaudit.store import journal, tables
 from streamaudit.store.key import Key

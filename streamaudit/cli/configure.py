@@ -34,7 +34,7 @@ def init(config_path: Path) -> None:
 def check_config(config_path: Path) -> None:
     """Check a configuration, its directory tables and its rules."""
     from streamaudit.audit.casebook import wall_clock
-    from streamaudit.audit.cases import Classifier
+    from streamaudit.audit.classify.cases import Classifier
     from streamaudit.config import load_config
     from streamaudit.formats.messages import Reading
     from streamaudit.mechanisms.advice import warnings

@@ -46,7 +46,10 @@ def _casebook(folder: Path, key_file: Path | None) -> Iterator["Casebook"]:
 def console(folder: Path, key_file: Path | None, listen: str, config_path: Path | None) -> None:
     """Serve the auditor's console, without Kafka."""
     from streamaudit.audit.configurations import latest_config
-    from streamaudit.config import ConsoleSettings, IdentitySettings, load_config, split_address
+    from streamaudit.config import load_config
+    from streamaudit.config.reading import IdentitySettings
+    from streamaudit.config.services import ConsoleSettings
+    from streamaudit.config.values import split_address
     from streamaudit.web.console import create_console
     from streamaudit.web.server import serve
 

@@ -43,7 +43,7 @@ def verify(
     with open_state(folder) as state:
         key = state_key(state, Key.read(key_file) if key_file else None)
         if published:
-            from streamaudit.audit.published import own_heads
+            from streamaudit.audit.closing.published import own_heads
             from streamaudit.config import load_config
             from streamaudit.stream.cluster import connect
             from streamaudit.stream.consumer import read_values

@@ -78,7 +78,8 @@ def simulate(
 ) -> None:
     """Compare mechanisms and budgets on your configuration."""
     from streamaudit.cli.terminal import Terminal, print_table
-    from streamaudit.config import MechanismName, load_config
+    from streamaudit.config import load_config
+    from streamaudit.config.values import MechanismName
     from streamaudit.reports.pages import write_simulation
     from streamaudit.simulation.contest import run_contest
 

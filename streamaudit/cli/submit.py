@@ -60,7 +60,7 @@ def submit(kind: str, path: Path, config_path: Path) -> None:
 def relay(path: Path, config_path: Path, to_output: bool) -> None:
     """Randomize true answers, for a source that cannot, and send them to the answers topic."""
     from streamaudit.audit.casebook import wall_clock
-    from streamaudit.audit.relay import Relay
+    from streamaudit.audit.feedback.relay import Relay
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.files import read_messages, stream_messages

@@ -6,7 +6,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamaudit.config import IdentitySettings
+from streamaudit.config.reading import IdentitySettings
 from streamaudit.model import PADDING
 
 _MARKS = "/|^"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from streamaudit.config import InputSettings
+from streamaudit.config.reading import InputSettings
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place
 from streamaudit.model import field_name

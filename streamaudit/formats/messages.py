@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from streamaudit.config import Config, IdentitySettings, InputSettings
+from streamaudit.config import Config
+from streamaudit.config.reading import IdentitySettings, InputSettings
 from streamaudit.errors import RecordError
 from streamaudit.formats.batch import EventRow, Record, Reject
 from streamaudit.formats.identity import Identity

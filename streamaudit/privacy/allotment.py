@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamaudit.config import Channel
+from streamaudit.config.feedback import Channel
 from streamaudit.mechanisms.loss import Counts
 from streamaudit.privacy.bandit import BatchBandit
 from streamaudit.privacy.corruption import Corruption

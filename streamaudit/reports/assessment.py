@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.configurations import config_of
+from streamaudit.audit.feedback.tallies import Heard, heard
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.results import (
     ALL_CYCLES,
@@ -15,7 +16,6 @@ from streamaudit.audit.results import (
     load_history,
     realised_loss,
 )
-from streamaudit.audit.tallies import Heard, heard
 from streamaudit.errors import StreamauditError
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.intervals import Violations, estimate_together, estimate_type

@@ -12,9 +12,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from streamaudit.audit.casebook import stored_calendar
-from streamaudit.audit.merging import SMALL_EVENTS
+from streamaudit.audit.feedback.questions import QUESTION_SCHEMA
+from streamaudit.audit.intake.merging import SMALL_EVENTS
 from streamaudit.audit.outside_reports import reports_with_cases
-from streamaudit.audit.questions import QUESTION_SCHEMA
 from streamaudit.audit.verdicts import findings, standing_verdict
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
 from streamaudit.model import Inspection, OutsideReport, Question, Verdict

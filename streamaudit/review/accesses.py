@@ -6,7 +6,7 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamaudit.audit.crosswalk import KINDS
+from streamaudit.audit.classify.crosswalk import KINDS
 from streamaudit.errors import RefusedError
 from streamaudit.formats.batch import EVENT_SCHEMA
 from streamaudit.review.queue import CASES, Case, find_cases

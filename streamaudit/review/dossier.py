@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from streamaudit.audit.casebook import archived_crosswalk
+from streamaudit.audit.classify.directory import PEOPLE, VALIDITY
 from streamaudit.audit.configurations import config_of
-from streamaudit.audit.directory import PEOPLE, VALIDITY
-from streamaudit.config import CaseType
+from streamaudit.config.auditing import CaseType
 from streamaudit.mechanisms.reasons import Reason
 from streamaudit.review.accesses import Search, find_events
 from streamaudit.review.decisions import verdict_history

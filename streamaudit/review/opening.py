@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from streamaudit.audit.cases import CASE_SCHEMA
+from streamaudit.audit.classify.cases import CASE_SCHEMA
 from streamaudit.errors import RefusedError
 from streamaudit.review.accesses import Search, find_events
 from streamaudit.review.queue import CASES, get_case

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from streamaudit.audit.casebook import Casebook
-from streamaudit.audit.crosswalk import KINDS
+from streamaudit.audit.classify.crosswalk import KINDS
 from streamaudit.errors import RefusedError
 from streamaudit.formats.identity import Identity, same_person
 from streamaudit.review.accounts import Account

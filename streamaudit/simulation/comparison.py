@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.cases import CASE_SCHEMA
+from streamaudit.audit.classify.cases import CASE_SCHEMA
 from streamaudit.audit.verdicts import findings
 from streamaudit.model import KnownViolation
 from streamaudit.store import tables

@@ -1,14 +1,16 @@
 """Plays mechanisms and budgets against the same simulated years."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from streamaudit.config import Config, MechanismName
+from streamaudit.config import Config
+from streamaudit.config.values import MechanismName
 from streamaudit.mechanisms import create_mechanism
 from streamaudit.mechanisms.rma import RegretMinimizingAudit
+from streamaudit.simulation.trial import outcome_of
 from streamaudit.simulation.world import Scenario, Staff, World, play
 
 
@@ -57,10 +59,8 @@ def run_contest(
         setting = replace(scenario, staff=staff, budgets=by_row.round(6))
         runs = []
         for seed in seeds:
-            world = play_mechanism(mechanism, config, setting, seed)
-            found, violations = world.found.sum(), world.violations.sum()
             runs.append(
-                (world.history.quotas.sum(), found, violations - found, world.saving(config))
+                astuple(outcome_of(play_mechanism(mechanism, config, setting, seed), config))
             )
             on_progress(len(results) * len(seeds) + len(runs), len(entries) * len(seeds))
         inspections, found, missed, saving = np.mean(runs, axis=0).tolist()

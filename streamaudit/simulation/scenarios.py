@@ -9,7 +9,8 @@ from pydantic import Field
 
 from streamaudit.audit.casebook import stored_calendar
 from streamaudit.audit.results import load_history
-from streamaudit.config import DAY, Config, Count, Share
+from streamaudit.config import Config
+from streamaudit.config.values import DAY, Count, Share
 from streamaudit.errors import ConfigError
 from streamaudit.mechanisms.estimators import RankedRecommender
 from streamaudit.mechanisms.loss import Floats

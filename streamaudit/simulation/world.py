@@ -1,16 +1,17 @@
 """A hospital reduced to counts, in which a mechanism can play a year within a second."""
 
+import operator
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from streamaudit.config import Config
-from streamaudit.mechanisms import Mechanism
 from streamaudit.mechanisms.estimators import RankedRecommender
 from streamaudit.mechanisms.history import History
-from streamaudit.mechanisms.loss import Counts, Floats, LossModel
+from streamaudit.mechanisms.loss import Counts, Floats, LossModel, fits
 
 Staff = Literal["steady", "shifting", "bursting", "evading"]
 
@@ -95,15 +96,30 @@ class World:
         return float((self.expected_found @ loss.saving - self.history.quotas @ loss.cost).sum())
 
 
-def play(mechanism: Mechanism, config: Config, scenario: Scenario, seed: int) -> World:
+class Planner(Protocol):
+    """As much of a mechanism as a simulation needs."""
+
+    def plan(self, cycle: int, cases: Mapping[str, int], budget: float, /) -> Mapping[str, int]: ...
+
+    def observe(
+        self, cycle: int, decided: Mapping[str, int], violations: Mapping[str, int], /
+    ) -> None: ...
+
+
+def play(mechanism: Planner, config: Config, scenario: Scenario, seed: int) -> World:
     def named(counts: Counts) -> dict[str, int]:
         return dict(zip(config.type_names, counts.tolist(), strict=True))
 
     world = World(scenario, seed)
-    history = world.history
+    history, loss = world.history, LossModel(config)
     for cycle in range(scenario.cycles):
-        quotas = mechanism.plan(cycle, named(world.begin(cycle)), history.budgets[cycle])
-        for past in world.inspect(cycle, np.array(list(quotas.values()))):
+        cases, budget = world.begin(cycle), float(history.budgets[cycle])
+        plan, limits = mechanism.plan(cycle, named(cases), budget), loss.limits(cases, budget)
+        quotas = np.array([operator.index(plan.get(name, 0)) for name in config.type_names])
+        allowed = max(budget, float(limits.floor @ limits.cost))
+        if (quotas < 0).any() or (quotas > cases).any() or not fits(quotas @ limits.cost, allowed):
+            raise ValueError(f"cycle {cycle}: the quotas must be within the cases and the budget")
+        for past in world.inspect(cycle, quotas):
             mechanism.observe(past, named(history.decided[past]), named(history.violations[past]))
     return world
 

@@ -38,8 +38,8 @@ class Archive:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
-    def write(self, shelf: str, table: pa.Table, *, shared: bool = False) -> ArchivedFile:
-        """A `shared` file is named by its content, so that equal tables are stored once."""
+    def write(self, shelf: str, table: pa.Table, *, by_content: bool = False) -> ArchivedFile:
+        """Named `by_content`, equal tables are stored once."""
         sink = pa.BufferOutputStream()
         pq.write_table(
             table,
@@ -52,7 +52,7 @@ class Archive:
         )
         data = memoryview(sink.getvalue())
         sha256 = hashlib.sha256(data).hexdigest()
-        name = f"{shelf}/{sha256[:24] if shared else secrets.token_hex(12)}.parquet"
+        name = f"{shelf}/{sha256[:24] if by_content else secrets.token_hex(12)}.parquet"
         self._storage.write(name, data)
         return ArchivedFile(name, sha256)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from streamaudit.config import SharedSettings
+from streamaudit.config.services import SharedSettings
 from streamaudit.errors import ConfigError
 from streamaudit.store import disk, tables
 from streamaudit.store.archive import MissingFileError

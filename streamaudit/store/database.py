@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from streamaudit.config import SharedSettings
+from streamaudit.config.services import SharedSettings
 from streamaudit.errors import StreamauditError
 from streamaudit.toml_file import read_secret
 

@@ -70,7 +70,7 @@ class Ledger:
         return (last.seq, last.head) if last else (0, journal.EMPTY_HEAD)
 
     def add_files(self, files: Sequence[ArchivedFile]) -> None:
-        """A shared file may be listed already."""
+        """One that is named by its content may be listed already."""
         assert self._key
         listed = self.kept_files([file.name for file in files])
         digests = {

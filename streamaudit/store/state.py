@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from streamaudit.config import SharedSettings
+from streamaudit.config.services import SharedSettings
 from streamaudit.errors import ConfigError, StreamauditError
 from streamaudit.store import database, disk, tables
 from streamaudit.store.archive import Archive, MissingFileError

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.close import OVER_BUDGET, close_cycle
-from streamaudit.audit.grouping import group_cycle, open_cycles
-from streamaudit.audit.published import Published
-from streamaudit.audit.tallies import close_tallies
+from streamaudit.audit.closing.close import OVER_BUDGET, close_cycle
+from streamaudit.audit.closing.grouping import group_cycle, open_cycles
+from streamaudit.audit.closing.published import Published
+from streamaudit.audit.feedback.tallies import close_tallies
 from streamaudit.stream.status import Status
 
 log = logging.getLogger(__name__)

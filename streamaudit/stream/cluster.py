@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
-from streamaudit.config import KafkaSettings
+from streamaudit.config.services import KafkaSettings
 from streamaudit.errors import StreamauditError
 from streamaudit.store.ledger import Offsets
 from streamaudit.stream.connection import TIMEOUT_MS, client_settings, last_complaint

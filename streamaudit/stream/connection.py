@@ -8,7 +8,7 @@ from typing import Any
 
 from kafka.errors import KafkaTimeoutError
 
-from streamaudit.config import KafkaSettings, TlsSettings
+from streamaudit.config.services import KafkaSettings, TlsSettings
 from streamaudit.errors import ConfigError
 from streamaudit.toml_file import read_secret
 

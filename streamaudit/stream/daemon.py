@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from kafka.errors import RetriableError
 
 from streamaudit.audit.audit import Audit
+from streamaudit.audit.closing.grouping import latest_closable, open_cycles
+from streamaudit.audit.closing.published import Published
 from streamaudit.audit.configurations import journal_config
-from streamaudit.audit.grouping import latest_closable, open_cycles
-from streamaudit.audit.merging import merge_small_segments
-from streamaudit.audit.published import Published
+from streamaudit.audit.intake.merging import merge_small_segments
 from streamaudit.audit.retention import apply_retention
 from streamaudit.errors import ConfigError
 from streamaudit.store.archive import MissingFileError

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from streamaudit.audit.answers import reject_answers, take_answers
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.intake import Intake
+from streamaudit.audit.feedback.answers import reject_answers, take_answers
+from streamaudit.audit.intake.intake import Intake
+from streamaudit.audit.intake.rejects import reject_messages
 from streamaudit.audit.outside_reports import take_outside_reports
-from streamaudit.audit.rejects import reject_messages
 from streamaudit.audit.verdicts import take_verdicts
 from streamaudit.formats.batch import Reject
 from streamaudit.formats.messages import Reading

@@ -4,8 +4,8 @@ import logging
 from datetime import timedelta
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.grouping import open_cycles
-from streamaudit.audit.published import Published, forgotten_closes
+from streamaudit.audit.closing.grouping import open_cycles
+from streamaudit.audit.closing.published import Published, forgotten_closes
 from streamaudit.store.state import set_aside_unlisted
 from streamaudit.stream.closer import Closer
 from streamaudit.stream.cluster import Cluster

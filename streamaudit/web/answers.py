@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import ValidationError
 
-from streamaudit.audit.answers import EXPIRED, FORGED, SPENT, count_answer, open_question
 from streamaudit.audit.audit import Audit
+from streamaudit.audit.feedback.answers import EXPIRED, FORGED, SPENT, count_answer, open_question
 from streamaudit.errors import RecordError
 from streamaudit.model import Answer, Id, Message
 from streamaudit.web.server import Body

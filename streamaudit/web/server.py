@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from streamaudit.config import split_address
+from streamaudit.config.values import split_address
 from streamaudit.errors import StreamauditError, describe
 
 log = logging.getLogger(__name__)

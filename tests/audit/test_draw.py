@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from support import KEY, case_type, event
 
 from streamaudit.audit.calendar import Cycle
-from streamaudit.audit.draw import draw, ranked
+from streamaudit.audit.closing.draw import draw, ranked
 from streamaudit.audit.engine import Engine
 from streamaudit.store.key import Key
 

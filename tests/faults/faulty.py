@@ -11,9 +11,9 @@ from pathlib import Path
 # A moment between every two steps, in the order in which they come.
 COMMIT_STEPS = [
     ("before", "os.fsync"),
-    ("after", "streamaudit.audit.intake.Intake.file"),
+    ("after", "streamaudit.audit.intake.intake.Intake.file"),
     ("after", "streamaudit.store.ledger.Ledger.set_offsets"),
-    ("after", "streamaudit.audit.intake.Intake.commit"),
+    ("after", "streamaudit.audit.intake.intake.Intake.commit"),
     ("before", "streamaudit.stream.cluster.Cluster.show_progress"),
 ]
 CLOSE_STEPS = [

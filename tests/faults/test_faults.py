@@ -103,7 +103,7 @@ def test_a_clock_that_jumps_ahead_holds_closing_back_until_it_is_trusted(live):
 @pytest.mark.parametrize(
     "fate",
     [
-        ("after", "streamaudit.audit.intake.Intake.commit", 1),
+        ("after", "streamaudit.audit.intake.intake.Intake.commit", 1),
         ("after", "streamaudit.audit.replay.close_cycle", 3),
     ],
 )

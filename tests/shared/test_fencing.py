@@ -9,9 +9,9 @@ from support import Site, cli, event, eventually
 from streamaudit import load_config
 from streamaudit.audit.audit import open_audit
 from streamaudit.audit.casebook import wall_clock
-from streamaudit.audit.close import close_cycle
-from streamaudit.audit.grouping import group_cycle, open_cycles
-from streamaudit.audit.intake import Intake
+from streamaudit.audit.closing.close import close_cycle
+from streamaudit.audit.closing.grouping import group_cycle, open_cycles
+from streamaudit.audit.intake.intake import Intake
 from streamaudit.formats.files import open_events
 from streamaudit.formats.source import Source
 from streamaudit.store import database

@@ -45,7 +45,7 @@ def test_answers_change_the_plan_and_a_kill_counts_none_twice(live):
     live.stop(signal.SIGKILL)
 
     live.send("answers", answers[20:])
-    fate = ["after", "streamaudit.audit.answers.count_answer", 90]
+    fate = ["after", "streamaudit.audit.feedback.answers.count_answer", 90]
     live.launch(program=[faulty.__file__], env={"DIE_AT": json.dumps(fate)})
     assert live.wait() == -signal.SIGKILL
     live.start()

@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
 from streamaudit.audit.casebook import Casebook
-from streamaudit.config import ConsoleSettings, IdentitySettings
+from streamaudit.config.reading import IdentitySettings
+from streamaudit.config.services import ConsoleSettings
 from streamaudit.errors import RefusedError
 from streamaudit.formats.identity import Identity
 from streamaudit.web.console import investigating, login, overseeing, reviewing

@@ -11,7 +11,7 @@ from fastapi import Depends, Form, Request
 from pydantic import BeforeValidator, Field
 
 from streamaudit.audit.casebook import Casebook
-from streamaudit.config import ConsoleSettings
+from streamaudit.config.services import ConsoleSettings
 from streamaudit.errors import RefusedError
 from streamaudit.formats.identity import Identity
 from streamaudit.review.accounts import Role

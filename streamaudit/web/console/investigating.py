@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response
 
 from streamaudit.audit.outside_reports import reports_with_cases, take_outside_reports
-from streamaudit.config import DAY
+from streamaudit.config.values import DAY
 from streamaudit.errors import RefusedError
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
 from streamaudit.model import MAX_ID_LENGTH, OutsideReport

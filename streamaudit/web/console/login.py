@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from streamaudit.config import ConsoleSettings
+from streamaudit.config.services import ConsoleSettings
 from streamaudit.errors import RefusedError
 from streamaudit.review.accounts import find_accounts
 from streamaudit.review.sessions import check_password, end_session, start_session

@@ -8,7 +8,7 @@ import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from streamaudit.config import DAY
+from streamaudit.config.values import DAY
 from streamaudit.reports.pages import environment
 from streamaudit.web.console.access import console_of, form_token
 

@@ -3,7 +3,7 @@
 from prometheus_client.core import Metric
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.tallies import heard, remembered
+from streamaudit.audit.feedback.tallies import heard, remembered
 from streamaudit.store.ledger import Ledger
 from streamaudit.web.metrics.families import ends, metric
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from prometheus_client.core import Metric
 
-from streamaudit.audit.answers import REFUSALS
 from streamaudit.audit.audit import Audit
+from streamaudit.audit.feedback.answers import REFUSALS
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 from streamaudit.stream.status import Status

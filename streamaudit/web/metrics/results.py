@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from prometheus_client.core import Metric
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.directory import shrinkage
+from streamaudit.audit.classify.directory import shrinkage
 from streamaudit.audit.results import load_history, realised_loss
 from streamaudit.audit.verdicts import standing_verdict
 from streamaudit.config import Config

@@ -1,0 +1,1 @@
+"""Gives events their types, by the rules and the directory."""

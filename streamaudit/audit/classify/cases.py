@@ -1,0 +1,195 @@
+"""Gives events their types, and groups them into cases."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamaudit.audit.classify.directory import PEOPLE, VALIDITY, read_directory
+from streamaudit.audit.classify.doubts import EXCLUDE, Doubts
+from streamaudit.audit.classify.rules import Rule, RuleError, Scope, compile_rule
+from streamaudit.audit.engine import Engine, numbered, quoted
+from streamaudit.config import Config
+from streamaudit.errors import ConfigError
+from streamaudit.formats.batch import EVENT_SCHEMA
+from streamaudit.formats.messages import Reading
+from streamaudit.model import TRUE_WORDS
+
+CASE_SCHEMA = pa.schema(
+    {
+        "user": pa.string(),
+        "patient": pa.string(),
+        "type": pa.string(),
+        "event_count": pa.int64(),
+        "first_time": pa.timestamp("us", "UTC"),
+    }
+)
+
+_MARKS = ("denied", "service_account")
+_EXCLUDED = 255  # a rank past every type's
+
+
+def count_types(cases: pa.Table) -> Counter[str]:
+    return Counter({n["values"]: n["counts"] for n in cases["type"].value_counts().to_pylist()})
+
+
+class Classifier:
+    """The configuration's types, bound to one reading of the directory."""
+
+    def __init__(self, config: Config, reading: Reading, spill: Path | None = None) -> None:
+        """Raise ConfigError, naming the key, if a table or a rule is unusable."""
+        self._engine = Engine(config.cycle.timezone, spill)
+        self._names = config.type_names
+        self._service_accounts = "|".join(
+            re.escape(name).replace(r"\*", ".*") for name in config.identity.service_accounts
+        )
+        self.directory = read_directory(config.directory, reading, self._engine)
+        self._source, scope = self._load_tables()
+
+        conditions = {i: (config.type_key(i, "when"), t.when) for i, t in enumerate(config.types)}
+        conditions = {_EXCLUDED: (EXCLUDE, config.audit.exclude)} | conditions
+        self._rules: dict[int, Rule] = {}
+        for rank, (key, when) in conditions.items():
+            try:
+                self._rules |= {rank: self._compile(when, scope, rank)} if when else {}
+            except RuleError as error:
+                raise ConfigError(f"{key}: {error}") from None
+        words = {"time", "user", "patient", "type"}.union(*(r.words for r in self._rules.values()))
+        words |= set() if words.isdisjoint(_MARKS) else {"attributes"}
+        self.schema = pa.schema([column for column in EVENT_SCHEMA if column.name in words])
+        """The events' columns that typing needs."""
+        is_timed = any("time" in rule.words for rule in self._rules.values()) or any(
+            VALIDITY[0] in table.column_names for table in self.directory.tables.values()
+        )
+        self._alike = (
+            '(SELECT *, 1 AS " events" FROM events)'
+            if is_timed or "attributes" in words
+            else """(SELECT * EXCLUDE (time), min(time) AS time, count(*) AS " events"
+                FROM events GROUP BY ALL)"""
+        )
+
+    def ranks(self, events: pa.Table) -> pa.ChunkedArray:
+        """Each event's type, as its place in the configuration."""
+        typed, events = self._typed(keep='" row"'), numbered(self._for_rules(events))
+        return self._engine.query(f'{typed} ORDER BY " row"', events=events)["rank"]
+
+    def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
+        """The cases of one cycle's events. A case has the first type that any of its events has."""
+        # Events that the rules cannot tell apart are typed once.
+        query = f"""
+            SELECT "user", patient, rank, failed, unknown_types, unknown_users, unknown_patients,
+                sum(" events")::BIGINT AS events, min(time) AS first
+            FROM ({self._typed('user, patient, time, " events"', self._alike)}) GROUP BY ALL
+        """
+        parts = chain(parts, [self.schema.empty_table()])  # which is read only if there is no other
+        found = [self._engine.query(query, events=self._for_rules(next(parts)))]
+        found += [self._engine.query(query, events=self._for_rules(p)) for p in parts if len(p)]
+        typed = pa.concat_tables(found)
+        cases = self._engine.query(
+            f"""SELECT "user", patient, min(rank) AS type, sum(events)::BIGINT, min(first)
+                FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient""",
+            typed=typed,
+        )
+        cases = cases.set_column(2, "type", pa.array(self._names).take(cases["type"]))
+        return cases.rename_columns(CASE_SCHEMA.names).cast(CASE_SCHEMA), self._doubts(typed)
+
+    def _load_tables(self) -> tuple[str, Scope]:
+        source, scope = "AS event", Scope({"event": [*EVENT_SCHEMA.names, *_MARKS]}, {})
+        for setting, table in self.directory.tables.items():
+            if setting == "crosswalk":
+                continue
+            self._engine.execute(f'CREATE TABLE "{setting}" AS FROM listed', listed=table)
+            if setting not in PEOPLE:
+                scope.tables[setting.removeprefix("tables.")] = table.column_names
+                continue
+            name, matches = PEOPLE[setting]
+            scope.rows[name] = table.column_names
+            source += f' LEFT JOIN "{setting}" AS {name} ON {name}.id = event."{matches}"'
+            if VALIDITY[0] in table.column_names:
+                source += f" AND {name}.valid_from <= event.time AND event.time < {name}.valid_to"
+        return source, scope
+
+    def _for_rules(self, events: pa.Table) -> pa.Table:
+        """With main ids, and with the marks among the attributes as columns."""
+        as_read, events = events["user"], self.directory.crosswalk.apply(events)
+        for mark in _MARKS if "attributes" in events.column_names else ():
+            words = pc.ascii_lower(pc.map_lookup(events["attributes"], mark, "first"))
+            marked = pc.is_in(words, pa.array(TRUE_WORDS))
+            if mark == "service_account" and self._service_accounts:
+                for users in (as_read, events["user"]):
+                    listed = pc.match_substring_regex(users, f"(?i)^({self._service_accounts})$")
+                    marked = pc.or_(marked, listed)
+            events = events.append_column(mark, marked)
+        return events
+
+    def _compile(self, when: str, scope: Scope, rank: int) -> Rule:
+        try:
+            rule = compile_rule(when, scope, self._engine, rank)
+            self._engine.query(
+                f"SELECT 1 FROM events {self._source} {rule.joins} WHERE {rule.sql}",
+                events=self._for_rules(EVENT_SCHEMA.empty_table()),
+            )
+        except duckdb.Error as error:
+            message = str(error).splitlines()[0].partition("Error: ")[2]
+            if "VARCHAR" in message:
+                message += " (cells are text: write CAST(patient.age AS INTEGER), for example)"
+            raise RuleError(message) from None
+        return rule
+
+    def _typed(self, keep: str, events: str = "events") -> str:
+        """A query for each event's `rank` and what was doubtful, beside the columns in `keep`."""
+        named = [f"lower({quoted(name)})" for name in self._names]
+        rules = "".join(f', {rule.sql} AS " rule {rank}"' for rank, rule in self._rules.items())
+        branches = f'WHEN " rule {_EXCLUDED}" THEN {_EXCLUDED} ' * (_EXCLUDED in self._rules)
+        branches += " ".join(
+            f'WHEN " named" = {name}'
+            + f' OR " rule {rank}"' * (rank in self._rules)
+            + f" THEN {rank}"
+            for rank, name in enumerate(named)
+        )
+        failed = "".join(
+            f""", CASE WHEN " rule {rank}" IS NULL THEN '{rank} ' END""" for rank in self._rules
+        )
+        unknown = {
+            matches: f"{name}.id IS NULL" if setting in self.directory.tables else "false"
+            for setting, (name, matches) in PEOPLE.items()
+        }
+        kept = ", ".join(f"event.{column}" for column in keep.split(", "))
+        return f"""
+            SELECT {keep}, CASE {branches} ELSE {len(named) - 1} END::UTINYINT AS rank,
+                concat(''{failed}) AS failed,
+                " named" NOT IN ({", ".join(named)}) AS unknown_types,
+                " no user" AS unknown_users, " no patient" AS unknown_patients
+            FROM (
+                SELECT {kept}, lower(event.type) AS " named" {rules},
+                    {unknown["user"]} AS " no user", {unknown["patient"]} AS " no patient"
+                FROM {events} {self._source} {" ".join(rule.joins for rule in self._rules.values())}
+            )
+        """
+
+    def _doubts(self, typed: pa.Table) -> Doubts:
+        rows = self._engine.query(
+            f"""
+            SELECT failed, unknown_types, unknown_users, unknown_patients,
+                rank = {_EXCLUDED} AS excluded, sum(events)::BIGINT AS events
+            FROM typed GROUP BY ALL
+        """,
+            typed=typed,
+        ).to_pylist()
+        audited = [row for row in rows if not row["excluded"]]
+        names = dict(enumerate(self._names)) | {_EXCLUDED: EXCLUDE}
+        rule_errors: Counter[str] = Counter()
+        for row in audited:
+            rule_errors.update({names[int(rank)]: row["events"] for rank in row["failed"].split()})
+        unknown = {
+            name: sum(row["events"] for row in audited if row[name])
+            for name in ("unknown_types", "unknown_users", "unknown_patients")
+        }
+        return Doubts(
+            rule_errors, **unknown, excluded=sum(r["events"] for r in rows if r["excluded"])
+        )

@@ -1,0 +1,1 @@
+"""Turns a cycle into a plan and a draw."""

@@ -1,0 +1,1 @@
+"""Asks people in private, and counts their noisy answers."""

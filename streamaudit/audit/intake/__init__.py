@@ -1,0 +1,1 @@
+"""Takes events in, and keeps each once under its cycle."""

@@ -1,0 +1,135 @@
+"""Kafka, the shared state, and what is served over HTTP."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from streamaudit.config.values import (
+    Address,
+    Count,
+    Duration,
+    SettingPath,
+    Topic,
+    beside_config,
+)
+from streamaudit.toml_file import Section
+
+
+def _database_url(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("postgresql", "postgres")
+        or parts.password
+        or "password=" in parts.query
+    ):
+        raise ValueError('should be like "postgresql://user@host/database", with no password in it')
+    return url
+
+
+def _archive_place(place: str, info: ValidationInfo) -> str:
+    if "://" in place and not re.match(r"s3://[\w.-]+(/|$)", place):
+        raise ValueError('should be a folder, or like "s3://bucket/prefix"')
+    return place if "://" in place else str(beside_config(Path(place), info))
+
+
+class TlsSettings(Section):
+    ca_file: SettingPath | None = None
+    """The authorities to trust, in PEM. By default, the system's."""
+    cert_file: SettingPath | None = None
+    """This client's certificate, for mutual TLS."""
+    key_file: SettingPath | None = None
+    """Its private key, unless `cert_file` holds that too."""
+    key_password_file: SettingPath | None = None
+    """The key's password, if it has one. Or set STREAMAUDIT_KAFKA_KEY_PASSWORD."""
+
+
+class SaslSettings(Section):
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+    username: str
+    password_file: SettingPath | None = None
+    """Or set STREAMAUDIT_KAFKA_PASSWORD."""
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: tuple[Address, ...] = Field(("127.0.0.1:9092",), min_length=1)
+    topic_prefix: Topic = "streamaudit"
+    """Topics are `<prefix>.events` and so on, unless they are named apart."""
+    events_topic: Topic | None = None
+    inspections_topic: Topic | None = None
+    verdicts_topic: Topic | None = None
+    outside_reports_topic: Topic | None = None
+    heads_topic: Topic | None = None
+    questions_topic: Topic | None = None
+    answers_topic: Topic | None = None
+    tls: TlsSettings | None = None
+    """Present, even if empty, to use TLS."""
+    sasl: SaslSettings | None = None
+    group_id: Topic | None = None
+    """The consumer group. By default, the prefix."""
+
+    @property
+    def group(self) -> str:
+        return self.group_id or self.topic_prefix
+
+    def topic(self, kind: str) -> str:
+        return getattr(self, f"{kind}_topic") or f"{self.topic_prefix}.{kind.replace('_', '-')}"
+
+    @model_validator(mode="after")
+    def _distinct_topics(self) -> Self:
+        settings = [name for name in KafkaSettings.model_fields if name.endswith("_topic")]
+        if len({self.topic(name.removesuffix("_topic")) for name in settings}) < len(settings):
+            raise ValueError("each kind of message needs a topic of its own")
+        return self
+
+
+class SharedSettings(Section):
+    """A state that several processes use at once."""
+
+    ledger: Annotated[str, AfterValidator(_database_url)]
+    """Such as `postgresql://streamaudit@db.example/audit?sslmode=verify-full`."""
+    ledger_password_file: SettingPath | None = None
+    """Or set STREAMAUDIT_LEDGER_PASSWORD."""
+    archive: Annotated[str, AfterValidator(_archive_place)]
+    """A folder that all of them mount, or `s3://bucket/prefix`."""
+    s3_endpoint: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """For a store other than Amazon's."""
+    s3_region: str = "us-east-1"
+
+
+class HttpSettings(Section):
+    listen: Address = "127.0.0.1:9464"
+    """Where the daemon serves `/metrics`, `/-/healthy` and `/-/ready`."""
+    answers_listen: Address | None = None
+    """Where it serves the answer page. By default, with the metrics."""
+    console_listen: Address | None = None
+    """Where it serves the console. By default, with the metrics."""
+
+
+class OidcSettings(Section):
+    issuer: Annotated[str, Field(pattern=r"^(https://|http://(127\.0\.0\.1|localhost)[:/])\S+$")]
+    client_id: str
+    client_secret_file: SettingPath | None = None
+    """Or set STREAMAUDIT_OIDC_SECRET."""
+    subject_claim: str = "sub"
+    """The claim that must equal an account's `--oidc-subject`."""
+
+
+class ConsoleSettings(Section):
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/]+/?$")] | None = None
+    """Where browsers reach the console, if that is through a proxy."""
+    session: Duration = timedelta(hours=8)
+    """The longest that a log-in lasts."""
+    idle: Duration = timedelta(minutes=30)
+    """It also ends after so long without use."""
+    notification_days: Annotated[Count, Field(le=3660)] = 60
+    """From a violation's discovery to the deadline for notification."""
+    oidc: OidcSettings | None = None

@@ -1,0 +1,82 @@
+"""The kinds of value that settings take."""
+
+import re
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    WithJsonSchema,
+)
+
+DAY = timedelta(days=1)
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 366 * 86_400}
+_DURATION = r"^(\d{1,10})([smhdwy])$"
+
+
+def _duration(value: object) -> timedelta:
+    match = re.match(_DURATION, value.strip().lower()) if isinstance(value, str) else None
+    if not match:
+        raise ValueError('should be a duration in quotes, such as "10s", "15m", "2h", "1d" or "1w"')
+    seconds = int(match[1]) * _UNIT_SECONDS[match[2]]
+    if seconds > 100 * _UNIT_SECONDS["y"]:
+        raise ValueError("should be at most 100 years")
+    return timedelta(seconds=seconds)
+
+
+def within_a_year(duration: timedelta) -> timedelta:
+    if duration > 366 * DAY:
+        raise ValueError("should be at most a year")
+    return duration
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65_535:
+        raise ValueError('should be a host and a port, such as "127.0.0.1:9092"')
+    return host.strip("[]"), int(port)
+
+
+def _address(address: str) -> str:
+    split_address(address)
+    return address
+
+
+def _date(value: object) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("should be a date, such as 2026-12-25") from None
+
+
+def _table_name(name: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in ("event", "staff", "patient"):
+        raise ValueError("should be a name in lower case, and not event, staff or patient")
+    return name
+
+
+def beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path)
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(_duration),
+    PlainSerializer(lambda duration: f"{duration.total_seconds():.0f}s"),
+    WithJsonSchema({"type": "string", "pattern": _DURATION}),
+]
+Money = Annotated[float, Field(ge=0, le=1e15, strict=True, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+MechanismName = Literal["adaptive", "rma", "uniform", "fixed"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Date = Annotated[date, BeforeValidator(_date)]
+Count = Annotated[int, Field(ge=0, le=10**9, strict=True)]
+Address = Annotated[str, AfterValidator(_address)]
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+TableName = Annotated[str, AfterValidator(_table_name)]
+SettingPath = Annotated[Path, AfterValidator(beside_config)]

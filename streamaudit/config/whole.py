@@ -1,0 +1,120 @@
+"""All the settings, and what must hold between them."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from pydantic import (
+    Field,
+    model_validator,
+)
+
+from streamaudit.config.auditing import (
+    AuditSettings,
+    CaseType,
+    CycleSettings,
+    RetentionSettings,
+)
+from streamaudit.config.feedback import Channel, PrivacySettings
+from streamaudit.config.reading import DirectorySettings, IdentitySettings, InputSettings
+from streamaudit.config.services import (
+    ConsoleSettings,
+    HttpSettings,
+    KafkaSettings,
+    SharedSettings,
+)
+from streamaudit.errors import ConfigError
+from streamaudit.toml_file import Section, key_name, load_settings, suggestion
+
+
+class Config(Section):
+    """streamaudit's settings."""
+
+    cycle: CycleSettings = CycleSettings()
+    audit: AuditSettings
+    directory: DirectorySettings = DirectorySettings()
+    input: InputSettings = InputSettings()
+    identity: IdentitySettings = IdentitySettings()
+    types: tuple[CaseType, ...] = Field(min_length=1, max_length=200)
+    channels: tuple[Channel, ...] = Field((), max_length=20)
+    privacy: PrivacySettings = PrivacySettings()
+    retention: RetentionSettings = RetentionSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    shared: SharedSettings | None = None
+    kafka: KafkaSettings = KafkaSettings()
+    http: HttpSettings = HttpSettings()
+
+    @property
+    def type_names(self) -> list[str]:
+        return [case_type.name for case_type in self.types]
+
+    @property
+    def has_practice(self) -> bool:
+        return any(t.fixed_quota is not None or t.fixed_share is not None for t in self.types)
+
+    @property
+    def kinds_read(self) -> list[str]:
+        """The kinds of message that the daemon reads from Kafka."""
+        return ["events", "verdicts", "outside_reports", *["answers"] * bool(self.channels)]
+
+    @property
+    def kinds_written(self) -> list[str]:
+        return ["inspections", "heads", *["questions"] * bool(self.channels)]
+
+    def type_key(self, index: int, setting: str) -> str:
+        return key_name(("types", index, setting), self.types[index].name)
+
+    @model_validator(mode="after")
+    def _ordered_types(self) -> Self:
+        names = [name.lower() for name in self.type_names]
+        for index, case_type in enumerate(self.types):
+            if names[index] in names[:index]:
+                raise ValueError(f"{self.type_key(index, 'name')}: an earlier type has this name")
+            if index and case_type.minimum == "all" and self.types[index - 1].minimum != "all":
+                raise ValueError(
+                    f'{self.type_key(index, "minimum")}: types with minimum = "all" must come '
+                    "first, or an earlier type would take cases from them"
+                )
+        if self.types[-1].when:
+            raise ValueError(
+                f"{self.type_key(len(names) - 1, 'when')}: the last type takes everything else, "
+                "so it has no condition; add a type after it"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _possible_channels(self) -> Self:
+        for index, channel in enumerate(self.channels):
+            key = f"channels[{index}]"
+            if channel.name in [earlier.name for earlier in self.channels[:index]]:
+                raise ValueError(f"{key}.name: an earlier channel has this name")
+            if channel.epsilon > self.privacy.epsilon_budget:
+                raise ValueError(f"{key}.epsilon: over privacy.epsilon_budget, so nobody is asked")
+            for name in channel.truthful_by_type.keys() - self.type_names:
+                hint = suggestion(name, self.type_names)
+                raise ValueError(f"{key}.truthful_by_type.{name}: no type has this name{hint}")
+        return self
+
+    @model_validator(mode="after")
+    def _cycles_outlast_their_close(self) -> Self:
+        kept = self.retention.events
+        if kept is not None and kept < self.cycle.length + self.cycle.wait:
+            raise ValueError("retention.events: should be at least a cycle's length plus its grace")
+        return self
+
+    @model_validator(mode="after")
+    def _possible_practice(self) -> Self:
+        if self.audit.mechanism == "fixed" and not self.has_practice:
+            raise ValueError(
+                'audit.mechanism: "fixed" needs a type with fixed_quota or fixed_share'
+            )
+        if (total := sum(t.fixed_share or 0 for t in self.types)) > 1 + 1e-9:
+            raise ValueError(f"types.fixed_share: the shares add up to {total:g}, which is over 1")
+        return self
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    """Read a TOML configuration. Raise ConfigError, naming each wrong key, if it is unusable."""
+    if not Path(path).exists():
+        raise ConfigError(f"{path}: no such file; `streamaudit init` writes one")
+    return load_settings(Path(path), Config)

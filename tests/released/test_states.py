@@ -1,0 +1,49 @@
+"""Each folder here was written by a release. Every later one must open, verify and continue it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from desk import PASSWORD, Desk
+from support import Site, cli, event, verdict
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/exports.json"))
+
+
+def holds(now, then):
+    """A later release may add fields."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_there_is_one():
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_state_opens_whole_and_goes_on(release, tmp_path):
+    site = Site(tmp_path)
+    shutil.copytree(release, tmp_path, dirs_exist_ok=True)
+    recorded = json.loads((release / "exports.json").read_text())
+    head = recorded.pop("head")
+    for what, rows in recorded.items():
+        assert rows
+        assert holds(site.export(what), rows), what
+    cli("verify", "--state", site.state, "--head", head)
+
+    pending = next(i for i in site.export("inspections") if not i["verdict"])
+    summary = site.replay(
+        [*recorded["events"], event(2, "later"), event(5)], "--verdicts", [verdict(pending)]
+    )
+    assert summary["duplicates"] == len(recorded["events"])
+    assert (summary["late"], summary["cycles_closed"], summary["verdicts"]) == (1, 2, 1)
+    with Desk(site) as desk:
+        olive = desk.visitor()
+        olive.send_form("/login", name="olive", password=PASSWORD)
+        assert "Ida Star" in olive.get(desk.path(type="vip")).text
+        assert olive.send_form("/evidence/pack").status_code == 200
+    cli("verify", "--state", site.state, "--head", head)

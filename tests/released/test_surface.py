@@ -1,0 +1,170 @@
+"""What users' programs rely on. A line of surface.txt may never go, and each is documented."""
+
+import inspect
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import get_args
+
+import click
+import pytest
+from prometheus_client import CollectorRegistry
+from support import PROJECT, Site, channel, cli, config_text, event
+
+import streamaudit
+from streamaudit.audit.audit import open_audit
+from streamaudit.audit.casebook import wall_clock
+from streamaudit.cli import main
+from streamaudit.reports.export import COLUMNS
+from streamaudit.stream.clock import GuardedClock
+from streamaudit.stream.status import Status
+from streamaudit.web.answers import answer_routes
+from streamaudit.web.console import api
+from streamaudit.web.metrics import AuditCollector
+from streamaudit.web.monitoring import monitoring_routes
+
+PINNED = Path(__file__).with_name("surface.txt")
+PAGES = {path.stem: path.read_text() for path in (PROJECT / "docs").glob("*.md")}
+INTERNAL_METHODS = {"hear", "overrule"}
+
+
+def python_names():
+    for name in streamaudit.__all__:
+        value = getattr(streamaudit, name)
+        yield "python", name
+        methods = {name: value} if inspect.isfunction(value) else {}
+        for member, found in vars(value).items() if value is not streamaudit.Config else ():
+            if not member.startswith("_") and member not in INTERNAL_METHODS:
+                yield "python", f"{name}.{member}"
+                methods |= {f"{name}.{member}": found} if inspect.isfunction(found) else {}
+        for label, function in methods.items():
+            for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+                where = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else place
+                needed = " required" * (parameter.default is parameter.empty)
+                yield "argument", f"{label} {where} {parameter.name}{needed}"
+
+
+def commands(command=main, path=()):
+    for parameter in command.params:
+        is_option = isinstance(parameter, click.Option)
+        label = " ".join([*path, *parameter.opts[-1:] * is_option])
+        yield from [("flag", label)] if is_option else []
+        yield from (("choice", f"{label} {c}") for c in getattr(parameter.type, "choices", ()))
+        yield from [("variable", parameter.envvar)] if parameter.envvar else []
+    for name, child in getattr(command, "commands", {}).items():
+        yield "command", " ".join([*path, name])
+        yield from commands(child, (*path, name))
+
+
+def settings(model=streamaudit.Config, prefix=""):
+    for name, field in model.model_fields.items():
+        kinds = [] if name.endswith("_by_type") else [field.annotation, *get_args(field.annotation)]
+        inner = next((kind for kind in kinds if hasattr(kind, "model_fields")), None)
+        yield from settings(inner, f"{prefix}{name}.") if inner else [("setting", prefix + name)]
+
+
+def messages():
+    for path in (PROJECT / "schemas").glob("*.schema.json"):
+        name, schema = path.name.partition(".")[0], json.loads(path.read_text())
+        for field, shape in schema["properties"].items() if name != "config" else ():
+            kinds = "|".join(each.get("type", "object") for each in shape.get("anyOf", [shape]))
+            yield "message", f"{name} {kinds}{' required' * (field in schema['required'])} {field}"
+    yield from (("column", f"{what} {name}") for what, names in COLUMNS.items() for name in names)
+
+
+def served(site):
+    site.configure(channels=[channel()], directory={"staff": "staff"})
+    site.write("staff", "id\nu1\n")
+    summary = site.replay([event()])
+    yield from (("summary", name) for name in summary)
+    with open_audit(streamaudit.load_config(site.config), site.state) as audit:
+        for family in AuditCollector(audit, Status(GuardedClock(wall_clock))).collect():
+            sample = family.samples[0]
+            yield "metric", " ".join([*sample.labels, sample.name.removeprefix("streamaudit_")])
+        routers = {
+            "": [monitoring_routes(CollectorRegistry(), bool), answer_routes(audit)],
+            "/api/v1": [api.router],
+        }
+    for prefix, route in (
+        (p, route) for p, some in routers.items() for r in some for route in r.routes
+    ):
+        if not route.path.endswith((".js", ".css")):
+            yield from (("route", f"{method} {prefix}{route.path}") for method in route.methods)
+
+
+@pytest.fixture(scope="module")
+def surface(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("surface"))
+    parts = python_names(), commands(), settings(), messages(), served(site)
+    return {f"{kind} {text}" for part in parts for kind, text in part}
+
+
+def test_nothing_public_has_gone(surface):
+    assert sorted(set(PINNED.read_text().splitlines()) - surface) == []
+
+
+def test_everything_public_is_pinned(surface):
+    assert sorted(surface - set(PINNED.read_text().splitlines())) == []
+
+
+def test_everything_public_is_documented(surface):
+    pages = {
+        "python": ["python"],
+        "setting": ["configuration"],
+        "metric": ["monitoring"],
+        "route": ["monitoring", "privacy", "console"],
+        "message": ["input", "commands", "evidence"],
+    } | {kind: ["commands"] for kind in ("command", "flag", "choice", "variable", "summary")}
+
+    def is_documented(line):
+        kind, name = line.split()[0], line.split()[-1]
+        word = re.escape(name.rpartition(".")[2] if kind == "python" else name)
+        return any(re.search(rf"(?<![\w-]){word}(?![\w-])", PAGES[page]) for page in pages[kind])
+
+    assert (
+        sorted(line for line in surface if line.split()[0] in pages and not is_documented(line))
+        == []
+    )
+
+
+def blocks(language, page):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+
+
+def test_the_python_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cli("init")
+    exec("\n".join(blocks("python", PAGES["python"])), {})
+    even, adaptive = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
+    assert 0 < even < adaptive
+
+
+def test_the_settings_in_the_docs_are_valid():
+    base = tomllib.loads(config_text())
+    for page in PAGES.keys() - {"commands"}:
+        for block in (block for block in blocks("toml", PAGES[page]) if block.startswith("[")):
+            given = tomllib.loads(block)
+            types = [base["types"][0] | each for each in given.get("types", [])] + base["types"]
+            streamaudit.Config.model_validate(base | given | {"types": types})
+
+
+def test_the_readmes_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("access-log.csv").write_text("time,user,patient\n2026-03-02 08:00,u1,p1\n")
+    lines = re.findall(r"^streamaudit ([^#\n]+)", (PROJECT / "README.md").read_text(), re.MULTILINE)
+    for arguments in (line.split() for line in lines if not line.startswith("console")):
+        cli(*arguments, input="a password of some length")
+    assert Path("report.html").exists()
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for path in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            target = path.parent / name if name else path
+            assert target.exists(), (path.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+                ], (path.name, anchor)
