@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from streamaudit.audit.casebook import Casebook
+from streamaudit.audit.parties import own_ids
 from streamaudit.errors import RecordError
 from streamaudit.formats.batch import Record, Reject
 from streamaudit.model import Verdict
@@ -19,6 +21,7 @@ from streamaudit.times import to_micros
 Origin = Literal["live", "file", "simulation"]
 Received = tuple[Record, Verdict]
 
+GRAVITY = sa.case({"violation": 2, "inconclusive": 1}, value=tables.verdicts.c.verdict, else_=0)
 UNKNOWN_INSPECTION = RecordError("unknown_inspection", "this state drew no such inspection")
 OWN_CASE = RecordError("own_case", "the auditor is the case's user or patient")
 
@@ -62,12 +65,14 @@ def take_verdicts(
     ids, parties = [verdict.inspection for _, verdict in received], {}
     for table in (tables.inspections, tables.opened_cases):
         for case in ledger.matching(sa.select(table.c.id, table.c.user, table.c.patient), ids):
-            parties[case.id] = case.user, case.patient
-    verdicts, rejects = [], []
+            parties[case.id] = {"user": case.user.lower(), "patient": case.patient.lower()}
+    verdicts, rejects, ids_of = [], [], cache(partial(own_ids, book, ledger))
     for record, verdict in received:
         if verdict.inspection not in parties:
             rejects.append(record.reject(UNKNOWN_INSPECTION))
-        elif verdict.auditor.casefold() in map(str.casefold, parties[verdict.inspection]):
+        elif any(
+            p in ids_of(verdict.auditor)[kind] for kind, p in parties[verdict.inspection].items()
+        ):
             rejects.append(record.reject(OWN_CASE))
         else:
             verdicts.append(verdict)
@@ -82,11 +87,10 @@ def standing_verdict(
     At equal times the graver one stands, so that the order of arrival never matters.
     """
     verdicts = tables.verdicts.c
-    gravity = sa.case({"violation": 2, "inconclusive": 1}, value=verdicts.verdict, else_=0)
     query = sa.select(verdicts.verdict).where(verdicts.inspection == of)
     if known_at:
         query = query.where(sa.or_(verdicts.held_until.is_(None), verdicts.held_until < known_at))
-    query = query.order_by(verdicts.time.desc(), gravity.desc()).limit(1)
+    query = query.order_by(verdicts.time.desc(), GRAVITY.desc()).limit(1)
     return query.correlate_except(tables.verdicts).scalar_subquery()
 
 

@@ -105,4 +105,4 @@ def same_person(one: str, other: str | None) -> bool:
 
 
 def _number(text: str) -> str:
-    return text.rpartition("|")[2].rpartition("/")[2].casefold()
+    return text.partition("^")[0].rpartition("|")[2].rpartition("/")[2].casefold()

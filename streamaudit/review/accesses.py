@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -94,13 +95,15 @@ def find_accesses(
     """The latest, and how many cases and events there are in all."""
     events = find_events(reviewer.book.state, search, columns=["time", *KINDS, "break_glass"])
     totals = [("time", "count"), ("time", "min"), ("time", "max"), ("break_glass", "any")]
-    grouped = (
-        reviewer.book.crosswalk(ledger).apply(events).group_by(["cycle", *KINDS]).aggregate(totals)
-    )
+    crosswalk = reviewer.book.crosswalk(ledger)
+    grouped = crosswalk.apply(events).group_by(["cycle", *KINDS]).aggregate(totals)
     about = [CASES.c[kind].in_(ids) for kind, ids in search.people.items()]
     cases = find_cases(reviewer, ledger, *about)
+    # A case keeps the id that was the main one at its close. Of two, the graver is shown.
+    main = {kind: cache(partial(crosswalk.one, kind)) for kind in KINDS}
     by_key = {
-        (c.cycle, c.user, c.patient): c for c in sorted(cases, key=lambda c: bool(c.probability))
+        (c.cycle, main["user"](c.user), main["patient"](c.patient)): c
+        for c in sorted(cases, key=lambda c: (c.verdict == "violation", bool(c.probability)))
     }
     latest = grouped.sort_by([("time_max", "descending")])[:SHOWN_CASES].to_pylist()
     found = [Found(*row.values()) for row in latest]

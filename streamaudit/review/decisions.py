@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from streamaudit.audit.verdicts import OWN_CASE, take_verdicts
+from streamaudit.audit.verdicts import GRAVITY, take_verdicts
 from streamaudit.errors import RefusedError
 from streamaudit.formats.batch import Place, Record
 from streamaudit.model import Decision, Verdict
-from streamaudit.review.accounts import find_accounts
-from streamaudit.review.queue import Case, check_free, get_case
+from streamaudit.review.queue import Case, check_free, check_not_recused, get_case
 from streamaudit.review.reviewer import Reviewer
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
@@ -18,7 +17,9 @@ from streamaudit.times import MICROSECOND
 
 def verdict_history(ledger: Ledger, case_id: str) -> Sequence[Case]:
     query = sa.select(tables.verdicts).filter_by(inspection=case_id)
-    return ledger.select(query.order_by(tables.verdicts.c.time, tables.verdicts.c.seq)).all()
+    return ledger.select(
+        query.order_by(tables.verdicts.c.time, GRAVITY, tables.verdicts.c.seq)
+    ).all()
 
 
 def may_amend(reviewer: Reviewer, history: Sequence[Case]) -> bool:
@@ -51,10 +52,11 @@ def pass_on(reviewer: Reviewer, verdict: Verdict) -> bool:
     """For a case-management system, which names its own auditor and time. Whether it is new."""
     with reviewer.book.state.write() as ledger:
         case = get_case(reviewer, ledger, verdict.inspection)
-        for account in find_accounts(ledger, tables.accounts.c.name == verdict.auditor.lower()):
-            if Reviewer(account, reviewer.book, reviewer.identity).is_party(case):
-                raise RefusedError(403, OWN_CASE.detail)
-        return _submit(reviewer, ledger, verdict)
+        check_not_recused(reviewer, ledger, case)
+        if is_new := _submit(reviewer, ledger, verdict):
+            step = {"inspection": case.id, "step": "verdict passed on", "actor": reviewer.name}
+            ledger.add(tables.assignments, [step | {"time": reviewer.book.clock()}])
+        return is_new
 
 
 def _submit(reviewer: Reviewer, ledger: Ledger, verdict: Verdict) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from streamaudit.audit.casebook import archived_crosswalk
+from streamaudit.audit.classify.crosswalk import KINDS
 from streamaudit.audit.classify.directory import PEOPLE, VALIDITY
 from streamaudit.audit.configurations import config_of
 from streamaudit.config.auditing import CaseType
@@ -51,7 +52,15 @@ class Dossier:
 def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
     case, crosswalk = get_case(reviewer, ledger, case_id), reviewer.book.crosswalk(ledger)
     closed = ledger.select(sa.select(tables.cycles).filter_by(number=case.cycle)).first()
-    if closed and (name := closed.directory.get("crosswalk")) and ledger.kept_files([name]):
+    related = sa.or_(
+        *(CASES.c[kind].in_(crosswalk.all_ids(kind, getattr(case, kind))) for kind in KINDS)
+    )
+    if (
+        closed
+        and case.probability
+        and (name := closed.directory.get("crosswalk"))
+        and ledger.kept_files([name])
+    ):
         crosswalk = archived_crosswalk(reviewer.book.state, name)
     ids = {kind: crosswalk.all_ids(kind, getattr(case, kind)) for _, kind in PEOPLE.values()}
     events = find_events(reviewer.book.state, Search(ids), case.cycle)
@@ -59,7 +68,6 @@ def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
     time = shown[0]["time"] if shown else reviewer.book.calendar.cycle(case.cycle).start
     context = closed or ledger.last_cycle()
     types = config_of(ledger, closed.configuration).types if closed else ()
-    related = (CASES.c.user == case.user) | (CASES.c.patient == case.patient)
     others = find_cases(reviewer, ledger, related, CASES.c.id != case.id)
     steps = (
         sa.select(tables.assignments)

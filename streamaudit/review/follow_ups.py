@@ -43,7 +43,15 @@ def follow_ups(
     confirmed = [standing_verdict(of=CASES.c.id) == "violation", *conditions]
     verdicts, ids = tables.verdicts.c, sa.select(CASES.c.id).where(*confirmed)
     firsts = (
-        sa.select(verdicts.inspection, sa.func.min(verdicts.time))
+        sa.select(
+            verdicts.inspection,
+            sa.func.min(
+                sa.case(
+                    (verdicts.time < verdicts.received_at, verdicts.time),
+                    else_=verdicts.received_at,
+                )
+            ),
+        )
         .where(verdicts.verdict == "violation")
         .group_by(verdicts.inspection)
     )
@@ -56,7 +64,7 @@ def follow_ups(
     for case in find_cases(reviewer, ledger, *confirmed):
         history = steps.get(case.id, [])
         day = found_at[case.id].astimezone(reviewer.book.calendar.zone).date()
-        day = date.fromisoformat(history[-1].discovered) if history else min(day, date(9000, 1, 1))
+        day = date.fromisoformat(history[-1].discovered) if history else day
         results.append(FollowUp(case, day, day + timedelta(days=days), history))
     return sorted(results, key=lambda result: (not result.is_running, result.deadline))
 

@@ -26,7 +26,9 @@ def open_case(reviewer: Reviewer, cycle: int, user: str, patient: str, reason: s
     if not events or len(search.about) < 2:
         raise RefusedError(404, "That user did not open that chart in that cycle.")
     with book.state.write() as ledger:
-        same = sa.select(CASES.c.id).filter_by(cycle=cycle, **search.about)
+        same = sa.select(CASES.c.id).where(
+            CASES.c.cycle == cycle, *(CASES.c[kind].in_(ids) for kind, ids in search.people.items())
+        )
         if not (case_id := ledger.select(same).scalar()):
             case_id = book.key.digest("opened case", cycle, *search.about.values())[:32]
             case = {"id": case_id, "cycle": cycle, "event_count": events, **search.about}

@@ -75,9 +75,13 @@ def has_recused(name: str) -> sa.ColumnElement[bool]:
     )
 
 
-def check_free(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
+def check_not_recused(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
     if find_cases(reviewer, ledger, CASES.c.id == case.id, has_recused(reviewer.name)):
         raise RefusedError(403, "You have recused yourself from this case.")
+
+
+def check_free(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
+    check_not_recused(reviewer, ledger, case)
     if case.assignee not in (None, reviewer.name) and not case.verdict:
         raise RefusedError(409, f"{case.assignee} has this case. An officer can reassign it.")
 

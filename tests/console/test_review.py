@@ -80,13 +80,17 @@ def test_assigning_and_recusing(desk):
     ben.send_form(f"{path}/recuse", why="a friend")
     assert ben.send_form("/next").url.path != path
     assert ben.decide(path).status_code == 403
+    assert (
+        desk.api("ben").post("/api/v1/verdicts", json=verdict(desk.case(type="vip"))).status_code
+        == 403
+    )
     assert olive.send_form(f"{path}/assign", assignee="ben").status_code == 409
     assert "a friend" in olive.get(path).text
 
 
 @pytest.mark.parametrize(
     ("name", "details"),
-    [("U1", {}), ("x", {"user_id": "Practitioner/u1"}), ("x", {"patient_id": "p9"}), ("n9", {})],
+    [("U1", {}), ("x", {"user_id": "U1"}), ("x", {"patient_id": "p9"}), ("n9", {})],
     ids=["by name", "as user", "as patient", "as an employee who is a patient"],
 )
 def test_nobody_reviews_their_own_case(desk, name, details):
@@ -98,12 +102,20 @@ def test_nobody_reviews_their_own_case(desk, name, details):
     assert desk.as_("olive").send_form(f"{path}/assign", assignee=name.lower()).status_code == 409
     given = verdict(desk.case(patient="p9")) | {"auditor": name}
     assert desk.api("ada").post("/api/v1/verdicts", json=given).status_code == 403
+    desk.site.replay("--verdicts", [given], exit_code=3)
+    assert desk.site.export("rejects")[0]["reason"] == "own_case"
     assert desk.site.export("verdicts") == []
 
 
-def test_nor_through_a_file_or_kafka(desk):
-    desk.site.replay("--verdicts", [verdict(desk.case(type="vip"), auditor="u1")], exit_code=3)
-    assert desk.site.export("rejects")[0]["reason"] == "own_case"
+def test_cases_and_parties_are_still_known_after_ids_are_merged(desk):
+    path, site = desk.path(type="vip"), desk.site
+    site.write("links.csv", ["kind,alias,id", "patient,star,new", "user,ASmith,u1"])
+    site.configure(directory={"crosswalk": "links.csv"}).replay([event(4, "u7", "new")])
+    assert desk.as_("asmith", "auditor").get(path).status_code == 404
+    assert desk.as_("ida", "auditor", patient_id="new").get(path).status_code == 404
+    ada = desk.as_("ada")
+    assert path in ada.send_form("/search", patient="new").text
+    assert path in ada.get(desk.path(patient="new")).text
 
 
 def test_a_violation_is_followed_up_against_a_deadline(desk):
@@ -113,7 +125,7 @@ def test_a_violation_is_followed_up_against_a_deadline(desk):
         return ada.send_form(f"{path}/follow-up", discovered=today - timedelta(days_ago), **fields)
 
     assert follow(0, status="open").status_code == 409
-    ada.decide(path)
+    desk.api("ben").post("/api/v1/verdicts", json=verdict(desk.case(type="vip"), time="2062-03-03"))
     assert str(today + timedelta(60)) in ada.get("/follow-ups").text
     assert "10 days overdue" in follow(70, status="investigating").text
     assert follow(0, status="investigating").status_code == 403

@@ -66,3 +66,12 @@ class Crosswalk:
         """Of one person, with the main one first."""
         main = self.one(kind, alias)
         return [main, *self._by_kind[kind].filter(pc.field("id") == main)["alias"].to_pylist()]
+
+    def linked(self, kind: str, ids: set[str]) -> set[str]:
+        """These and all of the same people's other ids, whatever the letter case, in lower case."""
+        found, links = {name.lower() for name in ids}, self._by_kind[kind]
+        aliases, mains = pc.utf8_lower(links["alias"]), pc.utf8_lower(links["id"])
+        found.update(mains.filter(pc.is_in(aliases, pa.array(found, pa.string()))).to_pylist())
+        return found.union(
+            aliases.filter(pc.is_in(mains, pa.array(found, pa.string()))).to_pylist()
+        )

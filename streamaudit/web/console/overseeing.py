@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
+from streamaudit.audit.configurations import latest_config
 from streamaudit.errors import RefusedError, StreamauditError
 from streamaudit.reports.assessment import assess
 from streamaudit.reports.oversight import feed, workload
@@ -34,9 +35,12 @@ def oversight(request: Request, reviewer: Viewer) -> Response:
         version = tuple(
             ledger.last_seq(t) for t in (tables.cycles, tables.verdicts, tables.outside_reports)
         )
-        lots = ledger.counters().get("answer.stored", 0) // 50  # see the feedback metrics
+        config = latest_config(ledger)
+        lots = (
+            config and ledger.counters().get("answer.stored", 0) // config.privacy.minimum_answers
+        )
         now, pending = feed(ledger), find_cases(reviewer, ledger, has_status("pending"))
-    results = _results(state, (*version, lots)) if version[0] else None
+    results = _results(state, (*version, lots or 0)) if version[0] else None
     return page(request, "oversight.html", feed=now, pending=pending, results=results)
 
 
