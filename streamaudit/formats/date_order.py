@@ -31,9 +31,10 @@ def _with_whole_times(block: Block) -> Block:
     """Where `time` holds only the time of day, its day is in a `date` column."""
     columns = dict(block.columns)
     if {"date", "time"} <= columns.keys():
-        only_clock = pc.match_substring_regex(columns["time"], r"^\d\d?:\d\d")
-        day = pc.replace_substring_regex(columns["date"], r"[ T]00:00:00(\.0+)?$", "")
-        whole = pc.binary_join_element_wise(day, columns["time"], " ")
+        clock = pc.replace_substring_regex(columns["time"], r"^(1899-12-3.|1900-01-01)[ T]", "")
+        only_clock = pc.match_substring_regex(clock, r"^(\d\d?:\d\d|\d{1,6}$)")
+        day = pc.replace_substring_regex(columns["date"], r"[ T](00:00:00(\.0+)?|12:00:00 AM)$", "")
+        whole = pc.binary_join_element_wise(day, clock, " ")
         columns["time"] = pc.if_else(only_clock, whole, columns["time"])
         columns["date"] = pc.if_else(only_clock, None, columns["date"])
     return replace(block, columns=columns)

@@ -23,6 +23,7 @@ _MAX_PLAIN_COLUMNS = 300  # for more, the pattern below is too large to compile
 _NO_ROW = re.compile(
     r"\s*(\(\d+ rows?( affected)?\)|Completion time: \S+|[-+ ]*)\s*"
 )  # from SQL tools
+_DATE = re.compile(r"\s*(\d+[-/.]\w+[-/.]\d+|\d{10})")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exports keep a spreadsheet from dropping zeros
 
 csv.field_size_limit(MAX_RECORD_BYTES)
@@ -123,6 +124,8 @@ class DelimitedTable(Table):
             cells = next(reader)
         except csv.Error:
             return [], 1, "a quotation mark or a line end is out of place"
+        if any(self._is_event(line.as_py()) for line in lines[1 : reader.line_num]):
+            return [], 1, "a quotation mark opens here, and would swallow the rows below"
         if len(cells) == 1 and _NO_ROW.fullmatch(cells[0]):
             cells = []
         cells = [kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell for cell in cells]
@@ -132,6 +135,11 @@ class DelimitedTable(Table):
         if filled > width or (filled and len(cells) < width):
             return [], 1, f"{len(cells)} cells where the header has {width}"
         return [*cells, *[""] * width][:width], reader.line_num, None
+
+    def _is_event(self, line: str) -> bool:
+        cells = line.split(self._separator)
+        fits = len(cells) == len(self._names) and "time" in self._names
+        return fits and bool(_DATE.match(cells[self._names.index("time")]))
 
     def _read_plain(self, lines: pa.Array) -> pa.Table:
         schema = pa.schema(dict.fromkeys(self._names, pa.string()))

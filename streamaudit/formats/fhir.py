@@ -10,7 +10,7 @@ from streamaudit.formats.identity import Identity
 
 _PEOPLE = {"Practitioner", "PractitionerRole", "Person", "RelatedPerson", "Patient"}
 _SYSTEMS = {"Device", "Organization"}
-_KIND = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)(?:/[^/?#]+(?:/_history/[^/]*)?/?$|\?)")
+_KIND = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)(?:/[^/?#]+(?:/_history/[^/]*|/\$[^/]*)?/?$|\?)")
 
 
 class _Shape(msgspec.Struct, rename="camel", gc=False):
@@ -68,6 +68,7 @@ class _Outcome(_Shape):
 
 
 class _Contained(_Shape):
+    resource_type: str | None = None
     id: str | None = None
     identifier: list[_Identifier] | _Identifier | None = None
 
@@ -171,21 +172,27 @@ def _agent_id(agent: _Agent, identity: Identity) -> str | None:
 
 
 def _patients(event: _AuditEvent) -> list[str]:
+    within = {f"#{resource.id}": resource for resource in event.contained or ()}
     targets = [event.patient] if event.patient else []
+    doubtful: list[_Reference] = []
     for entity in event.entity or ():
-        what = entity.what
-        if what and (_kind(what) == "Patient" or PATIENT_ROLE in _codes(entity.role)):
+        what = entity.what or _NOBODY
+        kind = within[what.reference].resource_type if what.reference in within else _kind(what)
+        if "?" in (what.reference or "") and "?identifier=" not in (what.reference or ""):
+            continue  # a search, and no patient
+        if kind == "Patient" or (not kind and what.identifier and "Patient" in _codes(entity.type)):
             targets.append(what)
-    if event.contained:
-        within = {f"#{resource.id}": resource.identifier for resource in event.contained}
-        for target in targets:
-            if isinstance(own := within.get(target.reference or ""), list) and own:
-                target.identifier = own[0]
+        elif PATIENT_ROLE in _codes(entity.role) and what.reference != "Patient":
+            (targets if kind is None else doubtful).append(what)
+    targets = targets or doubtful  # another resource in a patient's role is only theirs
+    for target in targets if within else ():
+        own = within[target.reference].identifier if target.reference in within else None
+        target.identifier = own[0] if isinstance(own, list) and own else target.identifier
     if len(targets) > 1:  # an identifier alone may repeat one that stands beside a reference
         tied = [target.identifier for target in targets if target.reference and target.identifier]
         targets = [t for t in targets if t.reference or t.identifier not in tied]
     ids = [name for target in targets if (name := _id(target))]
-    if not ids and any(target.reference or target.display for target in targets):
+    if targets and not ids:
         raise RecordError("bad_patient", "patient: named, but with no reference or identifier")
     return ids
 
@@ -194,7 +201,7 @@ def _kind(target: _Reference) -> str | None:
     if not target.reference:
         return target.type
     kind, _, rest = target.reference.partition("/")
-    if kind.isalpha() and "/" not in rest:  # as most are
+    if kind.isalpha() and rest and "/" not in rest:  # as most are
         return kind
     found = _KIND.search(target.reference)
     return found[1] if found else target.type

@@ -13,7 +13,7 @@ _MARKS = "/|^"
 _ACTORS = "Patient|Practitioner|PractitionerRole|Person|RelatedPerson|Device|Organization"
 _REFERENCE = re.compile(
     rf"(?:(?P<server>https?://[^?#]*)/|/)?(?P<kind>{_ACTORS})"
-    r"(?:/(?P<value>[^/?#]+)(?:/_history/[^/]*)?/?|\?identifier=(?P<identifier>[^&]+))"
+    r"(?:/(?P<value>[^/?#]+)(?:/_history/[^/]*|/\$[^/]*)?/?|\?identifier=(?P<identifier>[^&]+))"
 )
 _OID = re.compile(r"(?:urn:oid:)?([012](?:\.\d+)+)", re.IGNORECASE)
 _CX_AUTHORITY, _XCN_AUTHORITY = 3, 8

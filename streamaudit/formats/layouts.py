@@ -44,6 +44,7 @@ EPIC = Layout(
     _ACCESS,
     {
         "time": ["access_time", "access_instant"],
+        "date": ["access_date"],
         "user": ["user_id"],
         "patient": ["pat_id"],
         "action": ["metric_name", "access_action_c"],

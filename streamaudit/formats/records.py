@@ -134,15 +134,15 @@ class RecordDecoder:
         for keys, records in self._exported.items():
             layout, places = self._layout_of(keys), [record.place for record in records]
             assert layout
+            texts = [pa.array([_cell(r.value[key]) for r in records], pa.string()) for key in keys]
+            raw = pa.array([record.raw for record in records])
             try:
                 header = Header.of(places[0], layout, [field_name(key) for key in keys])
+                block = Block.of(header, texts, places.__getitem__, np.arange(len(records)), raw)
             except InputError:
                 twice = RecordError("repeated_key", "two keys differ only in case or spacing")
                 yield Batch(rejects=[record.reject(twice) for record in records])
                 continue
-            texts = [pa.array([_cell(r.value[key]) for r in records], pa.string()) for key in keys]
-            raw = pa.array([record.raw for record in records])
-            block = Block.of(header, texts, places.__getitem__, np.arange(len(records)), raw)
             left_out = Batch(skipped=len(records) - len(block))
             yield from (block_events(block, self._reading), left_out)
 

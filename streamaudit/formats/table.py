@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import to_json
 
+from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place, Record, Reject, Rows
 from streamaudit.formats.columns import all_year_first, trimmed, true_rows
 from streamaudit.formats.layouts import Header
@@ -53,8 +54,12 @@ class Block:
                 pc.match_substring_regex(first, rf"(?i)^\x{{feff}}?(--|{_start(label)})")
             )
         ):
-            text = first[row].as_py()
-            kept[row] &= field_name(text.strip('\ufeff"')) != label and bool(text.strip("-"))
+            again = [field_name((c[row].as_py() or "").strip('\ufeff"')) for c in columns.values()]
+            if again != header.labels and sorted(again) == sorted(header.labels):
+                raise InputError(
+                    f"{place_of(int(numbers[row]))}: the header again, in another order"
+                )
+            kept[row] &= again != header.labels and bool(first[row].as_py().strip("-"))
         if not kept.all():
             columns = {name: cells.filter(kept) for name, cells in columns.items()}
             numbers, raw = numbers[kept], None if raw is None else raw.filter(kept)

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _SURVEY_SECONDS = 2
 _CHORE_SECONDS = 0.5
+_MOST_FILES_MISSED = 5  # between two closes
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class _Daemon:
         self._cut: Cut | None = None
         self._cut_until: datetime | None = None
         self._surveyed = self._chores_done = 0.0
-        self._clock_jumped = False
+        self._clock_jumped, self._files_missed = False, 0
 
     def run(self) -> None:
         log.info("reading", extra={"topics": self._topics})
@@ -86,23 +87,30 @@ class _Daemon:
                 log.warning("fenced: another process has read on; starting again from the ledger")
                 self._drop_feed()
             except (sa.exc.OperationalError, sa.exc.InternalError, MissingFileError) as error:
-                if not self._audit.state.is_shared:  # only a server comes back by itself
+                # A database server comes back, and a merged file is replaced. Others stay missing.
+                self._files_missed += isinstance(error, MissingFileError)
+                if not self._audit.state.is_shared or self._files_missed > _MOST_FILES_MISSED:
                     raise
-                self._drop_feed()
+                self._leave_group()  # another process may still reach the ledger
                 self._pause("the shared state is not answering; trying again", type(error).__name__)
         if self._feed:
             with suppress(FencedError):
                 self._feed.commit()
 
     def close(self) -> None:
-        self._drop_feed()
+        self._leave_group()
         self._publisher.close()
-        if self._member:
-            self._member.close()
+
+    def _leave_group(self) -> None:
+        self._drop_feed()
+        member, self._member = self._member, None
+        if member:
+            member.close()
 
     def _step(self) -> None:
-        if self._audit.state.is_shared:
-            self._member = self._member or Member(self._cluster, self._topics)
+        if self._audit.state.is_shared and not self._member:
+            with self._audit.state.read():  # it joins only if it can do the work
+                self._member = Member(self._cluster, self._topics)
         feed = self._feed_of(self._member.partitions() if self._member else None)
         consumer, was_surveyed = feed.consumer, self._survey(feed)
         consumer.poll()
@@ -174,7 +182,7 @@ class _Daemon:
                 self._cut_until = None  # a state's first events may be for cycles long due
         if cut and all(read.get(at, 0) >= end for at, end in cut.ends.items()):
             self._closer.close_until(cut.until)
-            self._cut = None
+            self._cut, self._files_missed = None, 0
             apply_retention(audit)
         self._publisher.publish_outbox(audit)
         merge_small_segments(audit)

@@ -155,3 +155,9 @@ def test_a_dry_run_reconciles_and_stores_nothing(site):
     assert [dry[n] for n in ("events", "duplicates", "skipped", "rejected")] == [2, 1, 1, 1]
     assert all(dry[name] == real[name] for name in dry.keys() & real.keys())
     assert dry["cases"] == {"vip": 1, "ordinary": 1}
+
+
+def test_the_row_of_an_alias_does_not_replace_the_main_ids(site):
+    with_crosswalk(site, ["patient,old,p1"]).write("patients.csv", ["id,vip", "p1,yes", "old,no"])
+    site.replay([event(patient="old")])
+    assert site.cases() == [{"vip": 1}]

@@ -107,8 +107,8 @@ def test_a_rule_sees_the_row_that_held_at_the_time(site):
     staff = [
         "id,ward,valid_from,valid_to",
         "u1,east,2026-03-03,",
-        "u1,west,2026-03-04,2026-03-05",
-        "u1,west,2026-03-04,2026-03-05",
+        "u1,west,2026-03-04,2026-03-05 00:00:00",
+        "u1,west,2026-03-04,2026-03-04",
         "u1,west,2026-03-07 13:00,9999-12-31",
     ]
     with_rule(site, "staff.ward = 'east'", staff)

@@ -79,7 +79,7 @@ def test_bad_rows_are_rejected_by_line_and_swallow_no_neighbour(site):
         "Title",
         "time,user,patient,note",
         '2026-03-02,u1,p1,"two',
-        '2026-03-02,lines,of,text"',
+        'more,lines,of,text"',
         '2026-03-02,u2,p2,"unclosed',
         '2026-03-02,u3,p3,"fine"',
         "2026-03-02,u4",
@@ -92,7 +92,7 @@ def test_bad_rows_are_rejected_by_line_and_swallow_no_neighbour(site):
     summary = site.replay(site.write("log.csv", rows), exit_code=3)
     assert summary["skipped"] == 1
     assert {found["user"]: found["attributes"]["note"] for found in site.export("events")} == {
-        "u1": "two\n2026-03-02,lines,of,text",
+        "u1": "two\nmore,lines,of,text",
         "u3": "fine",
         "u8": '5" tall',
     }
@@ -137,3 +137,28 @@ def test_what_a_csv_writer_wrote_is_read_back_at_any_block_size(site, monkeypatc
     csv.writer(text).writerows([["time", "user", "patient", "note"], *rows])
     events, _ = site.convert(text.getvalue())
     assert [found["attributes"]["note"] for found in events] == [row[3] for row in rows]
+
+
+def test_a_stray_quotation_mark_swallows_no_event(site):
+    notes = ['"Note', "x", 'height 5"', "y"]
+    rows = [
+        "time,user,patient,note",
+        *(f"2026-03-02,u,p{n},{note}" for n, note in enumerate(notes)),
+    ]
+    assert "3 events, 0 skipped, 1 rejected" in site.convert(rows, exit_code=3)[1]
+
+
+def test_a_second_header_in_another_order_refuses_the_file(site):
+    rows = ["time,user,patient", "2026-03-02,u,p", "time,patient,user", "2026-03-02,p,u"]
+    assert "line 3: the header again" in site.convert(rows, exit_code=1)[1]
+
+
+def test_a_date_beside_a_time_of_day(site):
+    rows = [
+        "date,time,user,patient",
+        "3/14/2026 12:00:00 AM,1899-12-30 14:05:00,u,p",
+        "3/14/2026,36000,u,p",
+    ]
+    events, log = site.convert(rows, exit_code=3)
+    assert [found["time"] for found in events] == ["2026-03-14T14:05:00Z"]
+    assert "line 3: bad_time" in log

@@ -148,3 +148,22 @@ def test_a_person_in_the_role_of_source_is_no_service_account(site):
         [audit_event([a | source | {"requestor": True}]) for a in (NURSE, SERVER)]
     )
     assert ["service_account" in found["attributes"] for found in events] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("entities", "patients"),
+    [
+        ([{"what": {"identifier": {"value": "7"}}, "type": {"code": "Patient"}}], ["7"]),
+        ([{"what": {"reference": "Patient/7/$everything"}}], ["Patient/7"]),
+        ([{"what": {"reference": "#p"}}], ["8"]),
+        ([{"what": {"reference": text}} for text in ("Patient", "Patient?name=lind")], []),
+        (
+            [{"what": {"reference": r}, "role": {"code": "1"}} for r in ("List/9", "Patient/7")],
+            ["Patient/7"],
+        ),
+    ],
+)
+def test_what_is_a_patient(site, entities, patients):
+    contained = [{"resourceType": "Patient", "id": "p", "identifier": [{"value": "8"}]}]
+    events, _ = site.convert([audit_event(entity=entities, contained=contained)])
+    assert [found["patient"] for found in events] == patients

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamaudit.audit.classify.crosswalk import CROSSWALK_SCHEMA, KINDS, Crosswalk
 from streamaudit.audit.engine import Engine, numbered
@@ -95,9 +96,10 @@ def _people(
 ) -> pa.Table:
     """Each id has one row at any time, so that no event is ever multiplied."""
     table = _read(path, [Layout(kind, ["id"], {"id": ["id", *_ID_LABELS[kind]]})], reading, ["id"])
-    table = table.set_column(
-        table.column_names.index("id"), "id", crosswalk.column(kind, table["id"])
-    )
+    ids = crosswalk.column(kind, table["id"])
+    if len(crosswalk.table):  # the last row holds, so a main id's own rows go after its aliases'
+        order = pc.sort_indices(pc.equal(ids, table["id"]))
+        table = table.set_column(table.column_names.index("id"), "id", ids).take(order)
     is_dated = VALIDITY[0] in table.column_names
     return engine.query(
         _LATEST_ROW_AT_EACH_TIME if is_dated else _LAST_ROW_OF_EACH_ID, listed=numbered(table)
@@ -141,7 +143,7 @@ def _limit(text: str | None, name: str, reading: Reading) -> datetime:
     if text is None or "9999" in re.split(r"\D", text) or text == "99991231":
         return _ALWAYS[name if text is None else "valid_to"]
     instant = reading.time(text)
-    is_date = ":" not in text and not re.match(r"\d{9}", text)
+    is_date = instant.astimezone(reading.zone).time() == time()  # databases add a midnight
     if name == "valid_to" and is_date:  # valid to a day means through that day
         next_day = instant.astimezone(reading.zone).date() + timedelta(days=1)
         return datetime.combine(next_day, time(), reading.zone)
