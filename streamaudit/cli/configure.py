@@ -12,7 +12,7 @@ from streamaudit.errors import ConfigError
 @click.command()
 @options.config
 def init(config_path: Path) -> None:
-    """Write a commented configuration to start from, and empty tables for its rules."""
+    """Write a configuration and empty tables to start from."""
     starter = Path(__file__).with_name("starter")
     try:
         with config_path.open("xb") as file:

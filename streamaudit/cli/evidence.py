@@ -116,7 +116,7 @@ def pack(folder: Path, out: Path, since: str | None, until: str | None) -> None:
 @options.state
 @options.key_file
 def move(config_path: Path, folder: Path, key_file: Path | None) -> None:
-    """Move an embedded state to the ledger and archive that [shared] names."""
+    """Move an embedded state to where [shared] says."""
     from streamaudit.config import load_config
     from streamaudit.store import backup
     from streamaudit.store.key import Key

@@ -16,7 +16,7 @@ from streamaudit.cli import options
 @click.argument("path", type=options.PATH, metavar="FILE")
 @options.config
 def submit(kind: str, path: Path, config_path: Path) -> None:
-    """Send a file's records, such as corrected rejects, to the daemon's topic."""
+    """Send a file's records to the daemon's topic."""
     from pydantic_core import to_json
 
     from streamaudit.audit.casebook import wall_clock
@@ -58,7 +58,7 @@ def submit(kind: str, path: Path, config_path: Path) -> None:
 @options.config
 @click.option("--print", "to_output", is_flag=True, help="Write the noisy answers, and send none.")
 def relay(path: Path, config_path: Path, to_output: bool) -> None:
-    """Randomize true answers, for a source that cannot, and send them to the answers topic."""
+    """Randomize true answers, and send them to their topic."""
     from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.feedback.relay import Relay
     from streamaudit.cli.terminal import Terminal
