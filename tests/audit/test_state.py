@@ -9,6 +9,7 @@ from alembic.script import ScriptDirectory
 from support import case_type, cli, event
 
 from streamaudit.store import database, tables
+from streamaudit.store.ledger import Ledger
 from streamaudit.store.state import open_state
 
 
@@ -84,3 +85,22 @@ def test_types_can_change_between_replays(site):
         events = [event(day, type="vip"), event(day, "u2")]
         site.configure(types).replay(events, "--known-violations", events)
     assert site.cases() == [{"vip": 1, "ordinary": 1}, {"ordinary": 2}, {"vip": 1, "ordinary": 1}]
+
+
+def test_a_segment_is_synced_before_the_ledger_lists_it(site, monkeypatch):
+    """No test can cut the power, so this one watches the order."""
+    synced, listed, real_sync, real_add = set(), [], os.fsync, Ledger.add_files
+
+    def sync(descriptor):
+        real_sync(descriptor)
+        synced.add(os.fstat(descriptor).st_ino)
+
+    def add_files(ledger, files):
+        paths = [site.state / "archive" / file.name for file in files]
+        listed.extend({path.stat().st_ino, path.parent.stat().st_ino} <= synced for path in paths)
+        real_add(ledger, files)
+
+    monkeypatch.setattr(os, "fsync", sync)
+    monkeypatch.setattr(Ledger, "add_files", add_files)
+    site.replay([event()])
+    assert listed == [True, True]

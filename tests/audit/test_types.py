@@ -1,5 +1,8 @@
+import duckdb
 import pytest
 from support import case_type, cli, event
+
+from streamaudit.audit.engine import Engine
 
 ORDINARY = case_type("ordinary")
 
@@ -209,3 +212,8 @@ def test_the_types_that_init_offers_are_ready_to_use(site):
     first, *drawn = site.export("inspections")
     assert first["type"] == "ordinary"
     assert [(i["type"], i["patient"]) for i in drawn] == [(name, name) for name in names]
+
+
+def test_the_engine_itself_reads_no_file_should_a_rule_get_past_the_checks(site):
+    with pytest.raises(duckdb.Error, match="disabled"):
+        Engine("UTC").query("FROM read_text(?)", str(site.key))

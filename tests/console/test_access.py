@@ -1,3 +1,5 @@
+import base64
+import json
 import signal
 import subprocess
 import sys
@@ -79,6 +81,10 @@ def test_no_form_works_without_its_token_or_from_another_site(desk):
 def test_a_cookie_opens_no_api_and_a_token_no_page(desk):
     assert desk.as_("olive").get("/api/v1/inspections").status_code == 401
     assert desk.api("olive").get("/").url.path == "/login"
+    signed = desk.as_("ada").cookies["streamaudit"]
+    secret = json.loads(base64.b64decode(signed.partition(".")[0]))["secret"]
+    bearer = {"Authorization": f"Bearer {secret}"}
+    assert desk.visitor().get("/api/v1/inspections", headers=bearer).status_code == 401
 
 
 def test_a_session_ends_when_idle_when_old_and_on_logging_out(desk):

@@ -29,6 +29,7 @@ def test_events_become_inspections_and_verdicts_reach_the_mechanism(live):
     )
     live.await_metric("cycles_closed_total", 1)
     inspections = live.inspections(live.metric("inspections_total"))
+    eventually(lambda: live.metric("outbox_messages") == 0)
     assert all(json.loads(r.value)["id"] == r.key.decode() for r in live.records("inspections"))
     vips = sum(inspection["type"] == "vip" for inspection in inspections)
     assert live.metric("last_cycle_cases", type="vip") == 30
