@@ -53,10 +53,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.fuzz: .venv/.test
-	$(BIN)/pip install --quiet atheris
-	PYTHONPATH=tests $(BIN)/python tests/formats/fuzz.py -max_total_time=$(or $(DURATION),120)
-
-lint: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@
