@@ -13,6 +13,9 @@ from live import Live  # noqa: E402
 from servers import running_postgres, running_s3  # noqa: E402
 from support import Site, require  # noqa: E402
 
+# A test's broker lives too briefly to repay the JVM's optimizing compiler.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,8 @@
 """The work that one process does for all: closing the cycles that are due."""
 
 import logging
+import math
+import time
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -20,9 +22,13 @@ class Closer:
     audit: Audit
     status: Status
 
-    def close_until(self, until: datetime) -> None:
-        """The caller has seen the ledger pass a cut taken after `until` plus grace."""
-        while not self.status.stopping:
+    def close_until(self, until: datetime, seconds: float = math.inf) -> bool:
+        """The caller has seen the ledger pass a cut taken after `until` plus grace.
+
+        False if some cycles are left once the `seconds` are up.
+        """
+        deadline = time.monotonic() + seconds
+        while not self.status.stopping and time.monotonic() < deadline:
             with self.audit.state.write() as ledger:
                 cycles = open_cycles(self.audit, ledger, until)
                 if not cycles:
@@ -30,8 +36,9 @@ class Closer:
                     if ledger.closed_until():
                         ledger.advance("closed_until", until)
                     close_tallies(ledger, until)
-                    return
+                    return True
             self.close(cycles[0])
+        return False
 
     def close(self, cycle: Cycle, published: Published | None = None) -> None:
         audit = self.audit

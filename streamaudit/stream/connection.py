@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kafka.errors import KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError, RequestTimedOutError
 
 from streamaudit.config.services import KafkaSettings, TlsSettings
 from streamaudit.errors import ConfigError
@@ -65,7 +65,9 @@ class _Complaint(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         causes = [cause for cause in record.args or () if isinstance(cause, Exception)]
-        if causes and not (self.text and isinstance(causes[0], KafkaTimeoutError)):
+        if causes and not (
+            self.text and isinstance(causes[0], KafkaTimeoutError | RequestTimedOutError)
+        ):
             self.text = str(causes[0])
 
 

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _SURVEY_SECONDS = 2
 _CHORE_SECONDS = 0.5
+_TURN_SECONDS = 10
 _MOST_FILES_MISSED = 5  # between two closes
 
 
@@ -180,8 +181,9 @@ class _Daemon:
                 and open_cycles(audit, ledger, self._cut_until)
             ):
                 self._cut_until = None  # a state's first events may be for cycles long due
-        if cut and all(read.get(at, 0) >= end for at, end in cut.ends.items()):
-            self._closer.close_until(cut.until)
+        is_passed = cut and all(read.get(at, 0) >= end for at, end in cut.ends.items())
+        # A backlog is closed in turns, between which the loop sees if this is still the closer.
+        if cut and is_passed and self._closer.close_until(cut.until, _TURN_SECONDS):
             self._cut, self._files_missed = None, 0
             apply_retention(audit)
         self._publisher.publish_outbox(audit)

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import Site, cli, event, verdict
 
-from streamaudit.audit import close
 from streamaudit.audit.audit import open_audit
+from streamaudit.audit.closing import close
 from streamaudit.audit.retention import apply_retention
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 from support import case_type, event, on_both_ledgers
 
-from streamaudit.audit import spool
+from streamaudit.audit.intake import spool
 from streamaudit.formats import text_file
 from streamaudit.store import archive
 

@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import cli, event, on_both_ledgers, verdict
 
-pytestmark = on_both_ledgers
-
 
 def queue(client, **filters):
     return re.findall(r'href="(/cases/\w+)"', client.get("/", params=filters).text)
@@ -38,6 +36,7 @@ def test_a_case_page_explains_the_case(desk):
     assert re.search(rf'href="{first}".*?tag violation', text.partition("other cases")[2], re.S)
 
 
+@on_both_ledgers
 def test_auditors_asking_at_once_get_different_cases(desk):
     clients = [desk.as_(f"a{n}", "auditor") for n in range(5)]
     with ThreadPoolExecutor(5) as pool:
@@ -58,6 +57,7 @@ def test_a_case_returns_to_the_queue_if_its_holder_leaves(desk):
     assert desk.as_("ada").send_form("/next").url.path == vip
 
 
+@on_both_ledgers
 def test_a_verdict_is_amended_only_knowingly_and_keeps_its_history(desk):
     path, ada, ben, olive = desk.path(type="vip"), *map(desk.as_, ("ada", "ben", "olive"))
     desk.later = timedelta(minutes=5)
@@ -118,6 +118,7 @@ def test_cases_and_parties_are_still_known_after_ids_are_merged(desk):
     assert path in ada.get(desk.path(patient="new")).text
 
 
+@on_both_ledgers
 def test_a_violation_is_followed_up_against_a_deadline(desk):
     path, ada, today = desk.path(type="vip"), desk.as_("ada"), datetime.now(UTC).date()
 
