@@ -25,6 +25,11 @@ class RealisedLoss:
     """Reported cases, each once, unless the audit has found that violation too."""
 
 
+def results_version(ledger: Ledger) -> tuple[int, ...]:
+    """Results take time to compute, and change only when this does."""
+    return tuple(map(ledger.last_seq, (tables.cycles, tables.verdicts, tables.outside_reports)))
+
+
 def load_history(
     ledger: Ledger, names: Sequence[str], period: range = ALL_CYCLES, latest: int | None = None
 ) -> History:

@@ -92,9 +92,7 @@ def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
         others=sorted(others, key=lambda other: (other.verdict != "violation", -other.cycle)),
         verdicts=verdict_history(ledger, case.id),
         assignments=ledger.select(steps).all(),
-        recused=bool(
-            find_cases(reviewer, ledger, CASES.c.id == case.id, has_recused(reviewer.name))
-        ),
+        recused=has_recused(reviewer, ledger, case),
     )
 
 

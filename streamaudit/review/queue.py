@@ -68,15 +68,19 @@ def get_case(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Case:
     return cases[0]
 
 
-def has_recused(name: str) -> sa.ColumnElement[bool]:
+def _recused_by(name: str) -> sa.ColumnElement[bool]:
     steps = tables.assignments.c
     return CASES.c.id.in_(
         sa.select(steps.inspection).where(steps.step == "recused", steps.actor == name)
     )
 
 
+def has_recused(reviewer: Reviewer, ledger: Ledger, case: Case) -> bool:
+    return bool(find_cases(reviewer, ledger, CASES.c.id == case.id, _recused_by(reviewer.name)))
+
+
 def check_not_recused(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
-    if find_cases(reviewer, ledger, CASES.c.id == case.id, has_recused(reviewer.name)):
+    if has_recused(reviewer, ledger, case):
         raise RefusedError(403, "You have recused yourself from this case.")
 
 
@@ -89,7 +93,7 @@ def check_free(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
 def take_next(reviewer: Reviewer) -> str | None:
     """The next case that is theirs or nobody's. One transaction finds it and takes it."""
     with reviewer.book.state.write() as ledger:
-        cases = find_cases(reviewer, ledger, has_status("pending"), ~has_recused(reviewer.name))
+        cases = find_cases(reviewer, ledger, has_status("pending"), ~_recused_by(reviewer.name))
         open_to_them = [case for case in cases if case.assignee in (None, reviewer.name)]
         case = min(open_to_them, key=lambda c: (not c.mandatory, not c.assignee), default=None)
         if case and not case.assignee:
@@ -121,7 +125,7 @@ def assign(officer: Reviewer, case_id: str, name: str | None) -> None:
                 Reviewer(a, officer.book, officer.identity) for a in accounts if a.may("auditor")
             ]
             if not (
-                able and find_cases(able[0], ledger, CASES.c.id == case.id, ~has_recused(name))
+                able and find_cases(able[0], ledger, CASES.c.id == case.id, ~_recused_by(name))
             ):
                 raise RefusedError(409, f"{name} may not review this case.")
         _record(officer, ledger, case, "assigned" if name else "released", name)

@@ -68,6 +68,11 @@ def heard(config: Config, ledger: Ledger, period: range) -> dict[str, dict[str, 
     return results
 
 
+def answer_lots(config: Config, ledger: Ledger) -> int:
+    """When to refresh a shown rate. One that moved with each answer would reveal that answer."""
+    return ledger.counters().get("answer.stored", 0) // config.privacy.minimum_answers
+
+
 def close_tallies(ledger: Ledger, read_until: datetime) -> None:
     """Journal the totals of expired questions, and forget who answered them.
 

@@ -9,6 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
 from streamaudit.audit.configurations import latest_config
+from streamaudit.audit.feedback.tallies import answer_lots
+from streamaudit.audit.results import results_version
 from streamaudit.errors import RefusedError, StreamauditError
 from streamaudit.reports.assessment import assess
 from streamaudit.reports.oversight import feed, workload
@@ -32,15 +34,10 @@ _PAGE_LOOKS = 100
 def oversight(request: Request, reviewer: Viewer) -> Response:
     state = reviewer.book.state
     with state.read() as ledger:
-        version = tuple(
-            ledger.last_seq(t) for t in (tables.cycles, tables.verdicts, tables.outside_reports)
-        )
-        config = latest_config(ledger)
-        lots = (
-            config and ledger.counters().get("answer.stored", 0) // config.privacy.minimum_answers
-        )
+        version, config = results_version(ledger), latest_config(ledger)
+        lots = answer_lots(config, ledger) if config else 0
         now, pending = feed(ledger), find_cases(reviewer, ledger, has_status("pending"))
-    results = _results(state, (*version, lots or 0)) if version[0] else None
+    results = _results(state, (*version, lots)) if version[0] else None
     return page(request, "oversight.html", feed=now, pending=pending, results=results)
 
 

@@ -7,7 +7,8 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from streamaudit.audit.audit import Audit
-from streamaudit.store import tables
+from streamaudit.audit.feedback.tallies import answer_lots
+from streamaudit.audit.results import results_version
 from streamaudit.store.ledger import Ledger
 from streamaudit.stream.status import Status
 from streamaudit.web.metrics.feedback import feedback_metrics
@@ -26,15 +27,10 @@ class AuditCollector(Collector):
     def collect(self) -> list[Metric]:
         audit = self._audit
         with self._lock, audit.state.read() as ledger:
-            # Results take time to compute, and change only with these tables.
-            rows = [
-                ledger.last_seq(t) for t in (tables.cycles, tables.verdicts, tables.outside_reports)
-            ]
-            # A rate that moved with each answer would show that answer to whoever scrapes.
-            lots = ledger.counters().get("answer.stored", 0) // audit.config.privacy.minimum_answers
+            lots = answer_lots(audit.config, ledger)
             return [
                 *flow_metrics(audit, ledger, self._status),
-                *self._read(result_metrics, ledger, version=rows),
+                *self._read(result_metrics, ledger, version=results_version(ledger)),
                 *self._read(feedback_metrics, ledger, version=(ledger.closed_until(), lots)),
             ]
 
