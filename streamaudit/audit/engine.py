@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 _MEMORY_LIMIT = "640MB"
-_ROWS_PER_THREAD = 32_768
+_ROWS_PER_THREAD = 262_144
 
 
 class Engine:

@@ -1,5 +1,6 @@
 """The `streamaudit` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -61,3 +62,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="streamaudit")
 def main() -> None:
     """Decide which accesses to patient records the auditors should review."""
+    gc.set_threshold(1_000_000)  # a batch is many small tuples, and none is in a cycle

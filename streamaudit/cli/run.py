@@ -1,6 +1,5 @@
 """`run`."""
 
-import gc
 import logging
 import os
 import signal
@@ -75,7 +74,4 @@ def _run(config_path: Path, folder: Path, key_file: Path | None, trust_clock: bo
         with audit.state.write() as ledger:
             status.clock.remember(ledger, trust=trust_clock)
         with serve_daemon(audit, status):
-            # A batch is many small tuples, which the collector would walk again and again.
-            gc.freeze()
-            gc.set_threshold(1_000_000)
             run_daemon(audit, status)

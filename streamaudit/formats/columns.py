@@ -10,20 +10,20 @@ from datetime import datetime, tzinfo
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from streamaudit.formats.batch import EVENT_SCHEMA, Rows
 from streamaudit.formats.messages import Reading
-from streamaudit.model import FALSE_WORDS, MAX_ID_LENGTH, PADDING, TRUE_WORDS
+from streamaudit.formats.texts import may_hold, trimmed
+from streamaudit.model import FALSE_WORDS, MAX_ID_LENGTH, TRUE_WORDS
 from streamaudit.times import MICROSECOND, from_micros
+
+Columns = dict[str, pa.Array]
 
 _TIME = EVENT_SCHEMA.field("time").type
 _ISO_LOCAL = r"^(19|20)\d\d-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
 _AROUND_SECONDS = (
     r"^(?P<before>[^:]*\d:\d\d):(?P<seconds>[0-5]\d(?:\.\d{1,6})?)(?P<after>(?:[ +-].*)?)$"
 )
-_MAY_PAD = np.isin(np.arange(256), list(PADDING.encode()))
-_DIGITS = list(b"0123456789")
 _ISO_OFFSET = r"(Z|[+-](0\d|1[0-4]):[0-5]\d)"
 
 
@@ -37,7 +37,7 @@ def other_rows(rows: Rows, count: int) -> list[int]:
     return np.flatnonzero(others).tolist()
 
 
-def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Table, Rows, Rows]:
+def accept_events(columns: Columns, reading: Reading) -> tuple[pa.Table, Rows, Rows]:
     """The plainly right events, their rows, and the rows that are plainly about no patient.
 
     The columns are named as an event's fields, and `attributes` is tidy.
@@ -49,12 +49,10 @@ def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Ta
     }
     for name in ("user", "patient"):
         fields[name] = reading.identity.column(fields[name])
-    flags = pc.ascii_lower(pc.fill_null(columns.get("break_glass", absent), ""))
-    fields["break_glass"] = pc.is_in(flags, pa.array(TRUE_WORDS))
+    fields["break_glass"], right = _flags(columns.get("break_glass", absent))
     fields["time"] = parse_times(columns["time"], reading)
     fields["attributes"] = columns["attributes"]
 
-    right = pc.is_in(flags, pa.array(TRUE_WORDS + FALSE_WORDS))
     for check in (
         pc.greater_equal(fields["time"], pa.scalar(reading.kept_since, _TIME)),
         pc.less_equal(fields["time"], pa.scalar(reading.latest_event, _TIME)),
@@ -66,39 +64,6 @@ def accept_events(columns: dict[str, pa.Array], reading: Reading) -> tuple[pa.Ta
     events = pa.table(fields, schema=EVENT_SCHEMA)
     skipped = true_rows(pc.and_(fields["patient"].is_null(), fields["time"].is_valid()))
     return (events if len(rows) == len(events) else events.take(rows)), rows, skipped
-
-
-def trimmed(texts: pa.Array) -> pa.Array:
-    """Without padding, and null where that leaves nothing."""
-    data, starts, ends = _bytes_of(texts)
-    if not len(starts) or (
-        (starts < ends).all() and not (_MAY_PAD[data[starts]] | _MAY_PAD[data[ends - 1]]).any()
-    ):
-        return texts
-    texts = pc.utf8_trim(texts, PADDING)
-    return pc.if_else(pc.equal(texts, ""), None, texts)
-
-
-def all_year_first(texts: pa.Array) -> bool:
-    """Whether each starts like `2026-`, which is far cheaper to see than to match."""
-    data, starts, ends = _bytes_of(texts)
-    if not (ends - starts > 4).all():
-        return False
-    return bool(
-        (data[starts + 4] == ord("-")).all()
-        and np.isin(data[starts + 1], _DIGITS).all()
-        and np.isin(data[starts + 2], _DIGITS).all()
-    )
-
-
-def _bytes_of(texts: pa.Array) -> tuple[NDArray[np.uint8], Rows, Rows]:
-    """Their buffer, and where each that is not null starts and ends in it."""
-    if texts.null_count == len(texts):
-        return np.zeros(0, np.uint8), np.zeros(0, np.int64), np.zeros(0, np.int64)
-    _, offsets, data = texts.buffers()
-    limits = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset).astype(np.int64)
-    given = texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else slice(None)
-    return np.frombuffer(data or b"", np.uint8), limits[:-1][given], limits[1:][given]
 
 
 def parse_times(texts: pa.Array, reading: Reading) -> pa.Array:
@@ -145,14 +110,35 @@ def _localise(texts: pa.Array, zone: tzinfo) -> pa.Array:
     return pc.subtract(wall, pa.array(offsets, pa.int64()).take(minutes.indices)).cast(_TIME)
 
 
+def _flags(words: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Which are true, and which are flags at all."""
+    distinct = words.dictionary_encode(null_encoding="encode")
+    spelled = pc.ascii_lower(pc.fill_null(distinct.dictionary.cast(pa.string()), ""))
+    is_true, is_flag = (
+        pc.is_in(spelled, pa.array(known)).take(distinct.indices)
+        for known in (TRUE_WORDS, TRUE_WORDS + FALSE_WORDS)
+    )
+    return is_true, is_flag
+
+
 def _is_id(texts: pa.Array) -> pa.Array:
     short = pc.less_equal(pc.binary_length(texts), MAX_ID_LENGTH)
-    return pc.and_not(short, pc.match_substring(texts, "\0"))
+    return pc.and_not(short, pc.match_substring(texts, "\0")) if may_hold(texts, b"\0") else short
 
 
-def attribute_maps(count: int, rows: Rows, keys: pa.Array, values: pa.Array) -> pa.Array:
+def as_attributes(columns: Columns, count: int) -> pa.Array:
+    """For each of `count` rows, a map of its cells that are not null."""
+    names = sorted(name for name in columns if columns[name].null_count < count)
+    present = np.array([columns[name].is_valid().to_numpy(False) for name in names], bool)
+    rows, keys = np.divmod(np.flatnonzero(present.reshape(len(names), count).T), len(names))
+    values = pa.concat_arrays([pa.array([], pa.string()), *(columns[name] for name in names)])
+    values = values.take(keys * count + rows)
+    return _maps(count, rows, pa.array(names, pa.string()).take(keys), values)
+
+
+def _maps(count: int, rows: Rows, keys: pa.Array, values: pa.Array) -> pa.Array:
     """`count` maps, from entries that are already in the order of their `rows`."""
-    offsets = np.searchsorted(rows, np.arange(count + 1)).astype(np.int32)
+    offsets = np.append(0, np.bincount(rows, minlength=count).cumsum()).astype(np.int32)
     return pa.MapArray.from_arrays(offsets, keys, values)
 
 
@@ -165,4 +151,4 @@ def tidy_attributes(maps: pa.Array) -> pa.Array:
     ranks = pc.rank(names.dictionary).take(names.indices).to_numpy().astype(np.int64)
     kept = true_rows(pc.not_equal(values, ""))
     kept = kept[np.argsort(rows[kept] * (len(keys) + 1) + ranks[kept], kind="stable")]
-    return attribute_maps(len(maps), rows[kept], keys.take(kept), values.take(kept))
+    return _maps(len(maps), rows[kept], keys.take(kept), values.take(kept))

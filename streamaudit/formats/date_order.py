@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place
-from streamaudit.formats.columns import all_year_first, true_rows
+from streamaudit.formats.columns import true_rows
 from streamaudit.formats.messages import Reading
 from streamaudit.formats.table import Block, Table
+from streamaudit.formats.texts import all_year_first
 from streamaudit.times import YEAR_LAST, DateOrder
 
 _ADVICE = 'set input.date_order to "day-first" or "month-first"'

@@ -15,6 +15,7 @@ from streamaudit.formats.columns import true_rows
 from streamaudit.formats.layouts import MAX_TITLE_LINES, Layout, find_header
 from streamaudit.formats.table import Block, Table
 from streamaudit.formats.text_file import MAX_RECORD_BYTES, Lines, TextFile, as_text, from_windows
+from streamaudit.formats.texts import may_hold
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 MAX_LINES_PER_ROW = 1000
@@ -100,7 +101,7 @@ class DelimitedTable(Table):
 
     def _read_unquoted(self, lines: pa.Array) -> pa.Table | None:
         """Without a quotation mark, Arrow's own checks are enough. None if they fail."""
-        if b'"' in bytes(lines.buffers()[2] or b""):
+        if may_hold(lines, b'"'):
             return None
         try:
             table = self._read_plain(lines)

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamaudit.config.reading import IdentitySettings
+from streamaudit.formats.texts import may_hold
 from streamaudit.model import PADDING
 
-_MARKS = "/|^"
+_MARKS = b"/|^"
 _ACTORS = "Patient|Practitioner|PractitionerRole|Person|RelatedPerson|Device|Organization"
 _REFERENCE = re.compile(
     rf"(?:(?P<server>https?://[^?#]*)/|/)?(?P<kind>{_ACTORS})"
@@ -40,8 +41,7 @@ class Identity:
 
     def column(self, texts: pa.Array) -> pa.Array:
         """`of` for each trimmed text."""
-        data = bytes(texts.buffers()[2] or b"")
-        if any(mark in data for mark in _MARKS.encode()):
+        if may_hold(texts, _MARKS):
             distinct = texts.dictionary_encode()
             ids = [self.of(text) for text in distinct.dictionary.to_pylist()]
             return pa.array(ids, pa.string()).take(distinct.indices)

@@ -1,13 +1,11 @@
 """Decodes records that stand alone, as on Kafka: our own events in bulk, and others one by one."""
 
 import codecs
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 from pydantic_core import from_json, to_json
@@ -16,7 +14,6 @@ from streamaudit.errors import InputError, RecordError
 from streamaudit.formats import atna, fhir
 from streamaudit.formats.access import access_events
 from streamaudit.formats.batch import (
-    EVENT_SCHEMA,
     Batch,
     BatchBuilder,
     EventRow,
@@ -25,7 +22,8 @@ from streamaudit.formats.batch import (
     Reject,
     joined,
 )
-from streamaudit.formats.columns import accept_events, other_rows, tidy_attributes
+from streamaudit.formats.columns import accept_events, other_rows
+from streamaudit.formats.json_columns import event_columns
 from streamaudit.formats.layouts import OWN, Header, Layout, event_layouts
 from streamaudit.formats.messages import Reading, message_events
 from streamaudit.formats.table import Block
@@ -37,28 +35,6 @@ from streamaudit.model import field_name
 _MAX_VALUES = 2_000_000  # in one record, since each takes some 100 bytes once it is parsed
 
 
-def _object_of(member: str) -> str:
-    return rf"\{{ (?:{member}(?: , {member})*)? \}}"
-
-
-# DuckDB's parser would make text of any value and drop unknown keys, so it is given only the
-# records for which that loses nothing. Each space stands for optional white space.
-_SCALAR = r'(?:"(?:[^"\\\x00-\x1f]|\\.)*"|null|0|[1-9]\d{0,17})'
-_ATTRIBUTE = rf'"(?:[^"\\\x00-\x1f]|\\.)*" : (?:{_SCALAR}|true|false)'
-_MEMBER = (
-    rf'(?:"(?:id|time|user|patient|type|action)" : {_SCALAR}'
-    r'|"break_glass" : (?:true|false|null)'
-    rf'|"attributes" : {_object_of(_ATTRIBUTE)})'
-)
-_PLAIN_EVENT = f"^ {_object_of(_MEMBER)} $".replace(" ", r"[ \t\r\n]*")
-_SHAPE = dict.fromkeys(EVENT_SCHEMA.names, "VARCHAR") | {"attributes": "MAP(VARCHAR, VARCHAR)"}
-_EXTRACT = f"""
-    SELECT unnest(CASE WHEN regexp_matches(text, '{_PLAIN_EVENT}')
-                       THEN try(json_transform(text, '{json.dumps(_SHAPE)}')) END)
-    FROM records
-"""
-
-
 def decode_records(
     records: pa.Array, place_of: Callable[[int], Place], reading: Reading, *, lines: bool
 ) -> Batch:
@@ -66,12 +42,7 @@ def decode_records(
     if not len(records):
         return Batch()
     texts = as_text(records)
-    with _engine().cursor() as engine:
-        engine.register("records", pa.table({"text": texts}))
-        fields = engine.sql(_EXTRACT).to_arrow_table()
-    columns = {name: fields[name].combine_chunks() for name in fields.column_names}
-    columns["attributes"] = tidy_attributes(columns["attributes"])
-    events, rows, _ = accept_events(columns, reading)
+    events, rows, _ = accept_events(event_columns(texts), reading)
 
     decoder, others = RecordDecoder(reading), other_rows(rows, len(records))
     for row, text in zip(others, texts.take(pa.array(others, pa.int64())).to_pylist(), strict=True):
@@ -211,9 +182,3 @@ def _add_xml(
 
 def _cell(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else to_json(value).decode()
-
-
-@cache
-def _engine() -> duckdb.DuckDBPyConnection:
-    """Each query runs on its caller's thread, and never spills patient data to disk."""
-    return duckdb.connect(config={"threads": 1, "temp_directory": ""})

@@ -11,11 +11,10 @@ from pydantic_core import to_json
 
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Place, Record, Reject, Rows
-from streamaudit.formats.columns import all_year_first, trimmed, true_rows
+from streamaudit.formats.columns import true_rows
 from streamaudit.formats.layouts import Header
+from streamaudit.formats.texts import all_year_first, trimmed, without_null_words
 from streamaudit.model import field_name
-
-_NULLS = pa.array(["NULL", "null", "Null", "\\N"])
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,10 @@ class Block:
         rejects: Sequence[Reject] = (),
     ) -> "Block":
         """Without the rows that hold no record: empty ones, rulers, and the header again."""
-        columns = {name: _cells(cells) for name, cells in zip(header.names, texts, strict=True)}
+        columns = {
+            name: without_null_words(trimmed(cells))
+            for name, cells in zip(header.names, texts, strict=True)
+        }
         kept = np.ones(len(numbers), bool)
         if all(cells.null_count for cells in columns.values()):
             kept = np.any([c.is_valid().to_numpy(False) for c in columns.values()], axis=0)
@@ -91,11 +93,3 @@ class Table(ABC):
 
 def _start(label: str) -> str:
     return "".join(rf"\x{{{ord(letter):x}}}" for letter in label.partition("_")[0])
-
-
-def _cells(texts: pa.Array) -> pa.Array:
-    texts = trimmed(texts)
-    data = bytes(texts.buffers()[2] or b"")
-    if not any(word in data for word in (b"NULL", b"ull", b"\\N")):
-        return texts
-    return pc.if_else(pc.is_in(texts, _NULLS), None, texts)

@@ -12,15 +12,13 @@ import pyarrow.compute as pc
 from pydantic_core import from_json
 
 from streamaudit.formats.batch import Batch, BatchBuilder, EventRow
-from streamaudit.formats.columns import accept_events, attribute_maps, other_rows
+from streamaudit.formats.columns import Columns, accept_events, as_attributes, other_rows
 from streamaudit.formats.date_order import dated_blocks
 from streamaudit.formats.layouts import EPIC, OPENEMR
 from streamaudit.formats.messages import Reading, message_events
 from streamaudit.formats.table import Block, Table
 from streamaudit.model import EVENT_FIELDS, FALSE_WORDS, field_name
 from streamaudit.parallel import map_ahead
-
-Columns = dict[str, pa.Array]
 
 _GLASS = r"(?i)(break|broke).?(the.?)?glass|\bbtg\b"
 _GRANTED = r"(?i)success|^(break.?(the.?)?glass|btg)$"
@@ -40,7 +38,8 @@ def block_events(block: Block, reading: Reading) -> Batch:
     cells |= {EPIC.name: _epic, OPENEMR.name: _openemr}.get(block.header.layout.name, lambda _: {})(
         cells
     )
-    columns = cells | {"attributes": _attributes(cells, len(block))}
+    others = {name: column for name, column in cells.items() if name not in EVENT_FIELDS}
+    columns = cells | {"attributes": as_attributes(others, len(block))}
     if "attributes" in cells:  # as `export events` writes them; the model reads those rows
         columns["time"] = pc.if_else(cells["attributes"].is_null(), columns["time"], None)
     events, rows, skipped = accept_events(columns, reading)
@@ -53,8 +52,8 @@ def block_events(block: Block, reading: Reading) -> Batch:
                     fields["attributes"] = parsed
         return message_events(fields, reading)
 
-    batch, others = BatchBuilder(len(skipped)), other_rows(np.append(rows, skipped), len(block))
-    for row, record in zip(others, replace(block, columns=cells).records(others), strict=True):
+    batch, odd = BatchBuilder(len(skipped)), other_rows(np.append(rows, skipped), len(block))
+    for row, record in zip(odd, replace(block, columns=cells).records(odd), strict=True):
         batch.decode(row, record, decode)
     batch.rejects = sorted([*block.rejects, *batch.rejects], key=lambda r: r.place.line or 0)
     return batch.finish(events, rows)
@@ -95,12 +94,3 @@ def _openemr(cells: Columns) -> Columns:
 
 def _marked(cells: Columns, name: str, rows: Any) -> Columns:
     return {name: pc.if_else(rows, "true", cells.get(name, pa.scalar(None, pa.string())))}
-
-
-def _attributes(cells: Columns, count: int) -> pa.Array:
-    names = sorted(cells.keys() - EVENT_FIELDS)
-    present = np.array([cells[name].is_valid().to_numpy(False) for name in names], bool)
-    rows, columns = np.nonzero(present.reshape(len(names), count).T)
-    values = pa.concat_arrays([pa.array([], pa.string()), *(cells[name] for name in names)])
-    keys = pa.array(names, pa.string()).take(columns)
-    return attribute_maps(count, rows, keys, values.take(columns * count + rows))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from streamaudit.config.services import SharedSettings
 from streamaudit.errors import StreamauditError
+from streamaudit.store import tables
 from streamaudit.toml_file import read_secret
 
 FORMAT = "0001"
@@ -15,6 +16,9 @@ FORMAT = "0001"
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
+_VERSION = sa.Table(
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
 _WRITERS_LOCK = 0x5354_5241_5544
 _FROZEN_SECONDS = 20
 
@@ -90,8 +94,8 @@ def allow_pauses(connection: sa.Connection, seconds: float) -> None:
 def migrate(engine: sa.Engine, folder: Path) -> None:
     with engine.connect() as connection:
         found = None
-        if sa.inspect(connection).has_table("alembic_version"):
-            found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if sa.inspect(connection).has_table(_VERSION.name):
+            found = connection.scalar(sa.select(_VERSION))
     if found == FORMAT:
         return
     if found and found > FORMAT:
@@ -99,10 +103,15 @@ def migrate(engine: sa.Engine, folder: Path) -> None:
             f"{folder}: written by a newer release (format {found}; this one reads up to "
             f"{FORMAT}); upgrade streamaudit"
         )
-    from alembic import command
-    from alembic.config import Config
-
     with engine.execution_options(writes=True).begin() as connection:
+        if not sa.inspect(connection).has_table(_VERSION.name):
+            tables.metadata.create_all(connection)
+            _VERSION.create(connection)
+            connection.execute(_VERSION.insert().values(version_num=FORMAT))
+            return
+        from alembic import command
+        from alembic.config import Config
+
         settings = Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(settings, FORMAT)

@@ -37,7 +37,7 @@ def test_the_draw_is_the_documented_ranking(site):
     site.replay([event(user=user) for user in users])
 
     message = b'["draw",1,%d]' % (START.timestamp() * 10**6)
-    cycle_key = hmac.digest(KEY, message, "sha256").hex()
+    cycle_key = hmac.digest(KEY, message, "sha256")[:16].hex()
 
     def rank(user):
         return hashlib.sha256(f"{cycle_key}{len(user.encode())}:{user}p1".encode()).digest()[:8]

@@ -88,7 +88,7 @@ class Recomputation:
 
     def _draw(self, start, name, pairs, quota):
         micros = (start - EPOCH) // timedelta(microseconds=1)
-        cycle_key = keyed("draw", 1, micros)
+        cycle_key = keyed("draw", 1, micros)[:32]
 
         def rank(pair):
             user, patient = pair

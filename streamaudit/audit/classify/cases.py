@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -63,35 +62,29 @@ class Classifier:
         words |= set() if words.isdisjoint(_MARKS) else {"attributes"}
         self.schema = pa.schema([column for column in EVENT_SCHEMA if column.name in words])
         """The events' columns that typing needs."""
-        is_timed = any("time" in rule.words for rule in self._rules.values()) or any(
-            VALIDITY[0] in table.column_names for table in self.directory.tables.values()
+        self._is_timeless = "attributes" not in words and not (
+            any("time" in rule.words for rule in self._rules.values())
+            or any(VALIDITY[0] in table.column_names for table in self.directory.tables.values())
         )
-        self._alike = (
-            '(SELECT *, 1 AS " events" FROM events)'
-            if is_timed or "attributes" in words
-            else """(SELECT * EXCLUDE (time), min(time) AS time, count(*) AS " events"
-                FROM events GROUP BY ALL)"""
-        )
+        """Whether the rules cannot tell apart events that differ only in time."""
 
     def ranks(self, events: pa.Table) -> pa.ChunkedArray:
         """Each event's type, as its place in the configuration."""
-        typed, events = self._typed(keep='" row"'), numbered(self._for_rules(events))
-        return self._engine.query(f'{typed} ORDER BY " row"', events=events)["rank"]
+        typed = self._typed('" row"')
+        return self._query(f'{typed} ORDER BY " row"', numbered(events))["rank"]
 
     def group(self, parts: Iterable[pa.Table]) -> tuple[pa.Table, Doubts]:
         """The cases of one cycle's events. A case has the first type that any of its events has."""
-        # Events that the rules cannot tell apart are typed once.
-        query = f"""
-            SELECT "user", patient, rank, failed, unknown_types, unknown_users, unknown_patients,
-                sum(" events")::BIGINT AS events, min(time) AS first
-            FROM ({self._typed('user, patient, time, " events"', self._alike)}) GROUP BY ALL
-        """
-        parts = chain(parts, [self.schema.empty_table()])  # which is read only if there is no other
-        found = [self._engine.query(query, events=self._for_rules(next(parts)))]
-        found += [self._engine.query(query, events=self._for_rules(p)) for p in parts if len(p)]
-        typed = pa.concat_tables(found)
+        totals = 'SELECT * EXCLUDE (time), min(time) AS time, count(*) AS " events"'
+        if self._is_timeless:  # then far fewer rows are left to type
+            alike = f"({totals} FROM events GROUP BY ALL)"
+            query = self._typed('user, patient, time, " events"', alike)
+        else:
+            query = f"{totals} FROM ({self._typed('user, patient, time')}) GROUP BY ALL"
+        found = [self._query(query, part) for part in parts]
+        typed = pa.concat_tables(found or [self._query(query, self.schema.empty_table())])
         cases = self._engine.query(
-            f"""SELECT "user", patient, min(rank) AS type, sum(events)::BIGINT, min(first)
+            f"""SELECT "user", patient, min(rank) AS type, sum(" events")::BIGINT, min(time)
                 FROM typed WHERE rank < {_EXCLUDED} GROUP BY "user", patient""",
             typed=typed,
         )
@@ -103,8 +96,8 @@ class Classifier:
         for setting, table in self.directory.tables.items():
             if setting == "crosswalk":
                 continue
-            self._engine.execute(f'CREATE TABLE "{setting}" AS FROM listed', listed=table)
             if setting not in PEOPLE:
+                self._engine.execute(f'CREATE TABLE "{setting}" AS FROM listed', listed=table)
                 scope.tables[setting.removeprefix("tables.")] = table.column_names
                 continue
             name, matches = PEOPLE[setting]
@@ -113,6 +106,15 @@ class Classifier:
             if VALIDITY[0] in table.column_names:
                 source += f" AND {name}.valid_from <= event.time AND event.time < {name}.valid_to"
         return source, scope
+
+    def _query(self, sql: str, events: pa.Table) -> pa.Table:
+        """The engine is given only the people in these events, since a hospital has far more."""
+        events, people = self._for_rules(events), {}
+        for setting, (_, matches) in PEOPLE.items():
+            if (table := self.directory.tables.get(setting)) is not None:
+                table = table if len(events) else table[:0]
+                people[setting] = table.filter(pc.is_in(table["id"], events[matches]))
+        return self._engine.query(sql, events=events, **people)
 
     def _for_rules(self, events: pa.Table) -> pa.Table:
         """With main ids, and with the marks among the attributes as columns."""
@@ -130,10 +132,8 @@ class Classifier:
     def _compile(self, when: str, scope: Scope, rank: int) -> Rule:
         try:
             rule = compile_rule(when, scope, self._engine, rank)
-            self._engine.query(
-                f"SELECT 1 FROM events {self._source} {rule.joins} WHERE {rule.sql}",
-                events=self._for_rules(EVENT_SCHEMA.empty_table()),
-            )
+            trial = f"SELECT 1 FROM events {self._source} {rule.joins} WHERE {rule.sql}"
+            self._query(trial, EVENT_SCHEMA.empty_table())
         except duckdb.Error as error:
             message = str(error).splitlines()[0].partition("Error: ")[2]
             if "VARCHAR" in message:
@@ -176,7 +176,7 @@ class Classifier:
         rows = self._engine.query(
             f"""
             SELECT failed, unknown_types, unknown_users, unknown_patients,
-                rank = {_EXCLUDED} AS excluded, sum(events)::BIGINT AS events
+                rank = {_EXCLUDED} AS excluded, sum(" events")::BIGINT AS events
             FROM typed GROUP BY ALL
         """,
             typed=typed,

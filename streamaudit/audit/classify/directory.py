@@ -101,6 +101,8 @@ def _people(
         order = pc.sort_indices(pc.equal(ids, table["id"]))
         table = table.set_column(table.column_names.index("id"), "id", ids).take(order)
     is_dated = VALIDITY[0] in table.column_names
+    if not is_dated and pc.count_distinct(ids).as_py() == len(table):
+        return table
     return engine.query(
         _LATEST_ROW_AT_EACH_TIME if is_dated else _LAST_ROW_OF_EACH_ID, listed=numbered(table)
     )

@@ -144,11 +144,11 @@ def without_repeats(engine: Engine, events: pa.Table) -> pa.Table:
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return events
-    is_suspect = np.isin(hashes, repeated)
+    is_suspect = pc.is_in(hashes, pa.array(repeated)).to_numpy(zero_copy_only=False)
     firsts = f'SELECT min(" row") FROM suspects GROUP BY {_ALL_FIELDS}'
     rows = engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
     is_suspect[rows] = False
-    return events.filter(~is_suspect)
+    return events.filter(~is_suspect) if is_suspect.any() else events
 
 
 def _keep(events: pa.Table, rows: pa.Table) -> pa.Table:

@@ -1,0 +1,60 @@
+"""Looks at a column of text through its bytes, which is far cheaper than matching each text."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from streamaudit.model import PADDING
+
+_MAY_PAD = np.isin(np.arange(256), list(PADDING.encode()))
+_IS_DIGIT = np.isin(np.arange(256), list(b"0123456789"))
+_NULLS = pa.array(["NULL", "null", "Null", "\\N"])
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    """Without padding, and null where that leaves nothing."""
+    data, starts, ends = _bytes_of(texts)
+    if (starts < ends).all() and not any(
+        _MAY_PAD.take(data.take(at)).any() for at in (starts, ends - 1)
+    ):
+        return texts
+    return without_empty(pc.utf8_trim(texts, PADDING))
+
+
+def without_empty(texts: pa.Array) -> pa.Array:
+    is_empty = pc.equal(pc.binary_length(texts), 0)
+    return pc.if_else(is_empty, None, texts) if is_empty.true_count else texts
+
+
+def without_null_words(texts: pa.Array) -> pa.Array:
+    if not may_hold(texts, b"Nn"):
+        return texts
+    is_null = pc.is_in(texts, _NULLS)
+    return pc.if_else(is_null, None, texts) if is_null.true_count else texts
+
+
+def all_year_first(texts: pa.Array) -> bool:
+    """Whether each starts like `2026-`."""
+    data, starts, ends = _bytes_of(texts)
+    return bool(
+        (ends - starts > 4).all()
+        and (data.take(starts + 4) == ord("-")).all()
+        and all(_IS_DIGIT.take(data.take(starts + at)).all() for at in (1, 2))
+    )
+
+
+def may_hold(texts: pa.Array, marks: bytes) -> bool:
+    """False only if none of these bytes is in any of them."""
+    data = bytes(texts.buffers()[2] or b"")
+    return any(mark in data for mark in marks)
+
+
+def _bytes_of(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32]]:
+    """Their buffer, and where each that is not null starts and ends in it."""
+    if texts.null_count == len(texts):
+        return np.zeros(0, np.uint8), np.zeros(0, np.int32), np.zeros(0, np.int32)
+    _, offsets, data = texts.buffers()
+    limits = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    given = texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else slice(None)
+    return np.frombuffer(data or b"", np.uint8), limits[:-1][given], limits[1:][given]
