@@ -17,31 +17,31 @@ _WORKERS = min(os.cpu_count() or 1, 4)  # each holds one item in memory
 
 
 def map_ahead(
-    work: Callable[[T], R], items: Iterable[T], *, processes: bool = False
+    work: Callable[[T], R], items: Iterable[T], *, workers: int = _WORKERS, processes: bool = False
 ) -> Generator[R, None, None]:
     """Like `map`, in order, but working a few items ahead of the caller.
 
     Work in plain Python needs `processes`, which take a second to start.
     """
     pool: Executor = (
-        ProcessPoolExecutor(_WORKERS, get_context("spawn"), initializer=_follow_parent)
+        ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent, (gc.get_threshold(),))
         if processes
-        else ThreadPoolExecutor(_WORKERS)
+        else ThreadPoolExecutor(workers)
     )
     with pool:
         running: deque[Future[R]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > _WORKERS:
+            if len(running) > workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
-def _follow_parent() -> None:
+def _follow_parent(thresholds: tuple[int, int, int]) -> None:
     """The parent deals with Ctrl-C. If it is killed, its workers must not wait for ever."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)  # a batch is many small tuples, and none is in a cycle
+    gc.set_threshold(*thresholds)
 
     def watch() -> None:
         if parent := parent_process():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -113,9 +114,9 @@ class Replay:
     ) -> Cycle | None:
         """All the files in one commit, so that one that cannot be read changes nothing."""
         with Intake(audit, accept_late=self.accept_late) as intake:
-            for batch in batches:
-                intake.add(batch)
-                self.on_rejects(batch.rejects)
+            with closing(map_ahead(intake.add, batches, workers=1)) as added:
+                for batch in added:
+                    self.on_rejects(batch.rejects)
             intake.file(
                 on_progress=lambda done, total: self.on_progress("Filing events", done, total),
             )

@@ -62,4 +62,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="streamaudit")
 def main() -> None:
     """Decide which accesses to patient records the auditors should review."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for small arrays, more only spin
     gc.set_threshold(1_000_000)  # a batch is many small tuples, and none is in a cycle

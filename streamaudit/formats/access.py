@@ -1,7 +1,7 @@
 """What FHIR and ATNA have in common: one actor, any number of patients, and coded details."""
 
-from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from streamaudit.errors import RecordError
@@ -17,6 +17,8 @@ PATIENT_ROLE = "1"
 _ACTIONS = {"C": "create", "R": "read", "U": "update", "D": "delete", "E": "execute"}
 _FAILURES = frozenset({"4", "8", "12", "error", "fatal"})
 
+Codes = frozenset[str]
+
 
 class Access(NamedTuple):
     id: str | None
@@ -25,8 +27,8 @@ class Access(NamedTuple):
     by_system: bool
     patients: list[str]
     action: str | None
-    types: Iterable[str]
-    subtypes: Iterable[str]
+    types: Codes
+    subtypes: Codes
     break_glass: bool
     outcome: str | None
     address: str | None
@@ -44,29 +46,27 @@ def access_events(access: Access, reading: Reading) -> list[EventRow]:
         if len(person) > MAX_ID_LENGTH or "\0" in person:
             name = "user" if person == user else "patient"
             raise RecordError(f"bad_{name}", f"{name}: too long, or holds a NUL character")
-    details = (  # in the order of their keys
-        ("address", access.address),
-        ("denied", access.outcome in _FAILURES and "true"),
-        ("event_subtype", " ".join(sorted(access.subtypes))),
-        ("event_type", " ".join(sorted(access.types))),
-        ("outcome", access.outcome),
-        ("service_account", access.by_system and "true"),
+    attributes = _attributes(
+        access.address, access.outcome, access.types, access.subtypes, access.by_system
     )
-    attributes = [detail for detail in details if detail[1]]
     time, action = _time(access.time, reading), _ACTIONS.get(access.action or "", access.action)
-    return [
-        (
-            access.id or None,
-            time,
-            user,
-            patient,
-            None,
-            action or None,
-            access.break_glass,
-            attributes,
-        )
-        for patient in patients
-    ]
+    how = (None, action or None, access.break_glass, attributes)
+    return [(access.id or None, time, user, patient, *how) for patient in patients]
+
+
+@lru_cache(256)
+def _attributes(
+    address: str | None, outcome: str | None, types: Codes, subtypes: Codes, by_system: bool
+) -> dict[str, str]:
+    details = {  # in the order of their keys
+        "address": address,
+        "denied": "true" * (outcome in _FAILURES),
+        "event_subtype": " ".join(sorted(subtypes)),
+        "event_type": " ".join(sorted(types)),
+        "outcome": outcome,
+        "service_account": "true" * by_system,
+    }
+    return {name: detail for name, detail in details.items() if detail}
 
 
 def _time(text: str | None, reading: Reading) -> datetime:

@@ -16,6 +16,7 @@ _NAMESPACES = re.compile(rb'(?:(?<=<)|(?<=</))[\w.-]+:|\sxmlns\s*=\s*(?:"[^"]*"|
 _SYSLOG_ESCAPES = re.compile(rb"#01[125]")
 
 Rank = tuple[bool, bool, bool]
+_NOBODY: tuple[Rank, str | None, str | None] = (False, False, False), None, None
 _parsers = threading.local()
 
 
@@ -41,9 +42,19 @@ def message_access(message: bytes, identity: Identity) -> Access:
             event = part
     if event is None:
         raise RecordError("bad_atna", "there is no EventIdentification")
-    named = [user for user in users if any(user[0]) and identity.of(user[1] or "")]
-    rank, user, address = max(named, key=lambda user: user[0], default=((True,), None, None))
-    codes = [(part.tag, code) for part in event if (code := _code(part))]
+    rank, user, address = _NOBODY
+    for other in users:
+        if other[0] > rank and identity.of(other[1] or ""):
+            rank, user, address = other
+    types, subtypes, break_glass = [], [], False
+    for part in event:
+        if code := _code(part):
+            break_glass |= code in BREAK_GLASS_CODES
+            tag = part.tag
+            if tag == "EventID":
+                types.append(code)
+            elif tag == "EventTypeCode":
+                subtypes.append(code)
     return Access(
         id=None,
         time=event.get("EventDateTime"),
@@ -51,9 +62,9 @@ def message_access(message: bytes, identity: Identity) -> Access:
         by_system=not rank[0],
         patients=patients,
         action=event.get("EventActionCode"),
-        types={code for tag, code in codes if tag == "EventID"},
-        subtypes={code for tag, code in codes if tag == "EventTypeCode"},
-        break_glass=any(code in BREAK_GLASS_CODES for _, code in codes),
+        types=frozenset(types),
+        subtypes=frozenset(subtypes),
+        break_glass=break_glass,
         outcome=event.get("EventOutcomeIndicator"),
         address=address,
     )
@@ -65,7 +76,7 @@ def _participant(part: etree._Element, identity: Identity) -> tuple[Rank, str | 
     requestor = marked is None or marked.lower() in ("true", "1")
     is_system = len(part) and not SYSTEM_ROLES.isdisjoint(map(_code, part))
     if is_system and not requestor:
-        return (False, False, False), None, None
+        return _NOBODY
     user, name, address = map(part.get, ("UserID", "UserName", "NetworkAccessPointID"))
     if is_system:
         human = bool(name) and not (user or "").startswith(("http:", "https:"))

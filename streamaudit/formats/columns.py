@@ -20,6 +20,7 @@ from streamaudit.times import MICROSECOND, from_micros
 Columns = dict[str, pa.Array]
 
 _TIME = EVENT_SCHEMA.field("time").type
+_MINUTE_MICROS = 60_000_000
 _ISO_LOCAL = r"^(19|20)\d\d-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
 _AROUND_SECONDS = (
     r"^(?P<before>[^:]*\d:\d\d):(?P<seconds>[0-5]\d(?:\.\d{1,6})?)(?P<after>(?:[ +-].*)?)$"
@@ -101,11 +102,10 @@ def parse_times(texts: pa.Array, reading: Reading) -> pa.Array:
 def _localise(texts: pa.Array, zone: tzinfo) -> pa.Array:
     """Offsets come from Python's zone data, as everywhere else; Arrow would use its own."""
     wall = texts.cast(pa.timestamp("us")).cast(pa.int64())
-    minutes = pc.floor_temporal(wall.cast(pa.timestamp("us")), unit="minute").cast(pa.int64())
-    minutes = minutes.dictionary_encode()
+    minutes = pc.divide(wall, _MINUTE_MICROS).dictionary_encode()
     offsets = [
         (start - start.replace(tzinfo=zone)) // MICROSECOND
-        for start in map(from_micros, minutes.dictionary.to_pylist())
+        for start in (from_micros(n * _MINUTE_MICROS) for n in minutes.dictionary.to_pylist())
     ]
     return pc.subtract(wall, pa.array(offsets, pa.int64()).take(minutes.indices)).cast(_TIME)
 

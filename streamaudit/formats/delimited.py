@@ -61,7 +61,7 @@ class DelimitedTable(Table):
         texts = as_text(source.lines, mend=from_windows)
         end = max(len(texts) - held_back, 0)
         if (table := self._read_unquoted(texts[:end])) is not None:
-            columns = [column.combine_chunks() for column in table.columns]
+            columns = table.combine_chunks().to_batches()[0].columns
             numbers, place_of = source.first_number + np.arange(end), self._file.source.place
             block = Block.of(self.header, columns, place_of, numbers, source.lines[:end])
             return block, Lines(source.first_number + end, source.lines[end:])
@@ -101,7 +101,7 @@ class DelimitedTable(Table):
 
     def _read_unquoted(self, lines: pa.Array) -> pa.Table | None:
         """Without a quotation mark, Arrow's own checks are enough. None if they fail."""
-        if may_hold(lines, b'"'):
+        if not len(lines) or may_hold(lines, b'"'):
             return None
         try:
             table = self._read_plain(lines)
@@ -146,11 +146,12 @@ class DelimitedTable(Table):
         schema = pa.schema(dict.fromkeys(self._names, pa.string()))
         if not len(lines):
             return schema.empty_table()
-        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0]
-        longest = pc.max(pc.binary_length(lines)).as_py()
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
         return pyarrow.csv.read_csv(
-            pa.BufferReader(text.as_buffer()),
-            pyarrow.csv.ReadOptions(column_names=self._names, block_size=2**24 + 2 * longest),
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(text) + 1, column_names=self._names
+            ),
             pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
         )

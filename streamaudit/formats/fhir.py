@@ -104,7 +104,7 @@ def plain_access(text: str, identity: Identity) -> Access | None:
         return None
     if event.resource_type != "AuditEvent":
         return None
-    return _access(event, identity, only_requestors="humanuser" not in text and "\\u" not in text)
+    return _access(event, identity, only_requestors="humanuser" not in text and "\\" not in text)
 
 
 def resource_access(resource: dict[str, object], identity: Identity) -> Access | None:
@@ -143,8 +143,8 @@ def _access(event: _AuditEvent, identity: Identity, only_requestors: bool = Fals
         by_system=not best[0],
         patients=_patients(event),
         action=event.action,
-        types=types,
-        subtypes=subtypes,
+        types=frozenset(types),
+        subtypes=frozenset(subtypes),
         break_glass=not BREAK_GLASS_CODES.isdisjoint(purposes | types | subtypes),
         outcome=None if outcome is None else str(outcome),
         address=address,

@@ -69,7 +69,7 @@ class Intake:
         """Those in which the added events happened."""
         return sorted(self._events.keys())
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch) -> Batch:
         for cycle, events in self._audit.calendar.split(batch.events):
             self._events.add(cycle, events)
         if batch.rejects:
@@ -78,6 +78,7 @@ class Intake:
         self._read += len(batch.events)
         self._skipped += batch.skipped
         self._rejected += len(batch.rejects)
+        return batch
 
     def file(self, on_progress: Callable[[int, int], object] = lambda *_: None) -> None:
         """Write the new events as segments, and sync them. They do not count until `commit`."""
