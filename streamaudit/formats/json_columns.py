@@ -15,6 +15,7 @@ from streamaudit.formats.texts import without_empty
 
 _SAMPLED_RECORDS = 100
 _MAX_ATTRIBUTES = 100
+_USUAL_BYTES = 100_000
 
 
 def _object_of(member: str) -> str:
@@ -48,6 +49,8 @@ def event_columns(texts: pa.Array) -> Columns:
 
 def _all_alike(texts: pa.Array) -> Columns:
     """Arrow takes half of DuckDB's time, but one odd record makes it refuse them all."""
+    if texts.null_count or pc.max(pc.binary_length(texts)).as_py() > _USUAL_BYTES:
+        raise ValueError
     schema, texts = _shape_of(texts[:_SAMPLED_RECORDS]), pc.ascii_rtrim(texts, " \t\r\n")
     # So no object can span two records, and equal counts show that none holds two objects.
     if pc.and_(pc.starts_with(texts, "{"), pc.ends_with(texts, "}")).true_count < len(texts):
@@ -71,7 +74,7 @@ def _all_alike(texts: pa.Array) -> Columns:
 def _shape_of(sample: pa.Array) -> pa.Schema:
     names: set[str] = set()
     for text in sample.to_pylist():
-        event = from_json(text or "")
+        event = from_json(text)
         if not (isinstance(event, dict) and event.keys() <= _SHAPE.keys()):
             raise ValueError
         names.update(event["attributes"] if isinstance(event.get("attributes"), dict) else ())

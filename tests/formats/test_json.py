@@ -140,15 +140,55 @@ records = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=150)
-@given(st.lists(records, min_size=1, max_size=12), st.booleans())
-def test_bulk_decoding_equals_the_model(values, escaped):
-    raw = [json.dumps(value, ensure_ascii=escaped).encode() for value in values]
-    bulk = decode_records(pa.array(raw), lambda row: Place("f", row), READING, lines=True)
+alike_records = st.fixed_dictionaries(
+    {"time": times, "user": texts, "patient": st.just("p") | texts},
+    optional={
+        "id": texts | st.none(),
+        "break_glass": st.booleans() | st.none(),
+        "attributes": st.none() | st.dictionaries(texts, texts | times | st.none(), max_size=3),
+    },
+)
+
+
+def assert_bulk_equals_model(raw):
+    bulk = decode_records(pa.array(raw), lambda row: Place("f", row), READING, lines=False)
     decoder = RecordDecoder(READING)
     for row, text in enumerate(raw):
         decoder.add(row, text, Place("f", row))
     model = decoder.batch.finish()
     assert bulk.events.to_pylist() == model.events.to_pylist()
     assert (bulk.skipped, bulk.rejects) == (model.skipped, model.rejects)
-    assert len(bulk.events) + bulk.skipped + len(bulk.rejects) == len(values)
+    assert len(bulk.events) + bulk.skipped + len(bulk.rejects) == len(raw)
+
+
+@pytest.mark.parametrize("kind", [records, alike_records], ids=["mixed", "alike"])
+@settings(max_examples=150)
+@given(data=st.data(), escaped=st.booleans())
+def test_bulk_decoding_equals_the_model(kind, data, escaped):
+    values = data.draw(st.lists(kind, min_size=1, max_size=12))
+    assert_bulk_equals_model([json.dumps(value, ensure_ascii=escaped).encode() for value in values])
+
+
+PLAIN = json.dumps(event(attributes={"ward": "4W"}))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        [PLAIN + PLAIN],
+        [PLAIN + PLAIN, *PLAIN.partition('"attributes": ')[:1], '"attributes": {}}'],
+        [PLAIN + PLAIN, PLAIN.partition('{"ward"')[0], '{"ward": "4W"}}'],
+        [PLAIN + PLAIN, '{"id": "}', '{", ' + PLAIN[1:]],
+        [PLAIN.replace("4W", "\\udc00")],
+        [PLAIN.replace("4W", "a\tb")],
+        [PLAIN.replace('"4W"', "4")],
+        [PLAIN.replace("ward", "bed")],
+        [PLAIN.replace('"user"', '"extra": "1", "user"')],
+        [PLAIN.replace('"user"', '"break_glass": "yes", "user"')],
+        [PLAIN[:-1] + ",}"],
+        [PLAIN + " null {}"],
+        ["{}"],
+    ],
+)
+def test_odd_records_far_down_a_plain_batch_are_read_as_they_are_alone(odd):
+    assert_bulk_equals_model([text.encode() for text in [*[PLAIN] * 200, *odd, PLAIN]])
