@@ -4,13 +4,16 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from unittest import mock
+from urllib.parse import urlsplit
 
 import psycopg
 from broker import free_port
@@ -77,6 +80,43 @@ def running_postgres():
             yield server
         finally:
             server.stop()
+
+
+class Cable:
+    """One host's own way to the database, which a test can pull out."""
+
+    def __init__(self, url):
+        self._target, self._port = ("127.0.0.1", urlsplit(url).port), free_port()
+        self.url = url.replace(f":{self._target[1]}/", f":{self._port}/")
+        self._sockets = []
+
+    def plug(self):
+        self._sockets = [socket.create_server(("127.0.0.1", self._port))]
+        Thread(target=self._accept, args=(self._sockets,), daemon=True).start()
+
+    def pull(self):
+        for end in self._sockets:
+            with suppress(OSError), end:
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self, sockets):
+        def carry(source, target):
+            with suppress(OSError):
+                while data := source.recv(65_536):
+                    target.sendall(data)
+                target.shutdown(socket.SHUT_RDWR)
+
+        with suppress(OSError):
+            while True:
+                sockets.append(near := sockets[0].accept()[0])
+                try:
+                    sockets.append(far := socket.create_connection(self._target))
+                except OSError:
+                    near.close()
+                    continue
+                for ends in ((near, far), (far, near)):
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    Thread(target=carry, args=ends, daemon=True).start()
 
 
 @dataclass

@@ -79,12 +79,15 @@ class Cluster:
 
     def show_progress(self, offsets: Offsets) -> None:
         """Kafka's copy of the offsets is for lag monitors only, so it need not arrive."""
-        positions = {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
         with suppress(KafkaError):
-            self._admin.alter_group_offsets(self.settings.group, positions)
+            self._admin.alter_group_offsets(self.settings.group, for_kafka(offsets))
 
     def close(self) -> None:
         self._admin.close()
+
+
+def for_kafka(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    return {TopicPartition(*at): OffsetAndMetadata(n, "", -1) for at, n in offsets.items()}
 
 
 @contextmanager

@@ -6,64 +6,23 @@ rebalance to wait for after a crash. On a shared one, `group` says which partiti
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
 from datetime import datetime
-from operator import attrgetter
-from typing import Literal
 
+import pyarrow as pa
 from kafka import KafkaConsumer, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError
 
 from streamaudit.store.ledger import Offsets
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.connection import TIMEOUT_MS
+from streamaudit.stream.received import Cause, Gap, Received
 
 log = logging.getLogger(__name__)
 
 _POLL_MS = 200
-_BATCH_RECORDS = 200_000
-_BATCH_BYTES = 32 * 2**20
-_BATCH_SECONDS = 3
-
-Cause = Literal["retention", "truncated", "recreated"]
-
-
-@dataclass(frozen=True)
-class Gap:
-    topic: str
-    partition: int
-    cause: Cause
-    expected_offset: int
-    resumed_offset: int
-
-
-@dataclass
-class Received:
-    """Losing these in a crash loses nothing: they are read again from the ledger's offsets."""
-
-    records: dict[str, list[ConsumerRecord]] = field(default_factory=lambda: defaultdict(list))
-    gaps: list[Gap] = field(default_factory=list)
-    size_bytes: int = 0
-    since: float = 0
-
-    def add(self, topic: str, records: list[ConsumerRecord]) -> None:
-        if not self.records:
-            self.since = time.monotonic()
-        self.records[topic] += records
-        self.size_bytes += sum(map(attrgetter("serialized_value_size"), records))
-
-    def is_large(self) -> bool:
-        return self.size_bytes > _BATCH_BYTES / 16
-
-    def is_due(self) -> bool:
-        count = sum(map(len, self.records.values()))
-        full = count >= _BATCH_RECORDS or self.size_bytes >= _BATCH_BYTES
-        old = count > 0 and time.monotonic() - self.since >= _BATCH_SECONDS
-        return full or old or bool(self.gaps)
+_SURVEY_SECONDS = 3
 
 
 class Consumer:
@@ -177,14 +136,14 @@ class Consumer:
         replacement = self._connect()
         self.close()
         self._consumer = replacement
-        for at in [at for at in self.positions if at[0] == topic]:
-            self.received.gaps.append(Gap(topic, at[1], "recreated", self.positions.pop(at), 0))
+        self.positions = {at: offset for at, offset in self.positions.items() if at[0] != topic}
+        self.received.recreated = True
 
     def _skip_gaps(self, partitions: list[TopicPartition]) -> None:
         """Read on from the beginning. What is read twice is dropped as duplicates."""
-        gaps = len(self.received.gaps)
+        before = dict(self.topic_ids)
         self.survey()
-        if len(self.received.gaps) > gaps:
+        if self.topic_ids != before:
             return
         for partition, first in self._consumer.beginning_offsets(partitions, TIMEOUT_MS).items():
             expected = self.positions[partition]
@@ -195,9 +154,7 @@ class Consumer:
             self._seek(partition, first)
 
 
-def read_topic(
-    cluster: Cluster, topic: str, since: datetime | None = None
-) -> Iterator[list[ConsumerRecord]]:
+def read_topic(cluster: Cluster, topic: str, since: datetime | None = None) -> Iterator[pa.Table]:
     """All that a topic holds now, in batches. No stored offset is used or changed."""
     with closing(Consumer(cluster, [topic], {}, {})) as consumer:
         if since:
@@ -206,18 +163,18 @@ def read_topic(
         surveyed = time.monotonic()
         while not consumer.reached(ends):
             consumer.poll(ends)
-            if consumer.received.gaps or time.monotonic() - surveyed > _BATCH_SECONDS:
+            if consumer.received.has_lost() or time.monotonic() - surveyed > _SURVEY_SECONDS:
                 # This fails if Kafka has gone, where a poll would only stay empty.
                 ends = {at: min(end, ends.get(at, 0)) for at, end in consumer.survey().items()}
                 surveyed = time.monotonic()
-            if consumer.received.is_due():
+            if consumer.received.is_due(_SURVEY_SECONDS):
                 received = consumer.take()
-                for gap in received.gaps:
-                    log.warning("records went while the topic was being read", extra=vars(gap))
-                yield received.records[topic]
-        yield consumer.take().records[topic]
+                if received.has_lost():
+                    log.warning("records went while the topic was read", extra={"topic": topic})
+                yield received.records(topic)
+        yield consumer.take().records(topic)
 
 
 def read_values(cluster: Cluster, topic: str, since: datetime | None = None) -> Iterator[bytes]:
     for records in read_topic(cluster, topic, since):
-        yield from (record.value for record in records if record.value)
+        yield from filter(None, records["value"].to_pylist())

@@ -115,16 +115,12 @@ class _Daemon:
         feed = self._feed_of(self._member.partitions() if self._member else None)
         consumer, was_surveyed = feed.consumer, self._survey(feed)
         consumer.poll()
-        if consumer.received.gaps:
+        if consumer.received.has_lost():
             self._cut = self._cut_until = None  # its offsets may no longer exist
         is_at_cut = bool(
             self._cut and consumer.reached(self._cut.ends) and not feed.has_passed(self._cut.ends)
         )
-        if (
-            is_at_cut
-            or consumer.received.is_due()
-            or (was_surveyed and not consumer.received.records)
-        ):
+        if is_at_cut or feed.is_due() or (was_surveyed and not consumer.received.count):
             feed.commit(wait=is_at_cut or not consumer.received.is_large())
         if self._status.is_closer and (
             is_at_cut or time.monotonic() - self._chores_done > _CHORE_SECONDS

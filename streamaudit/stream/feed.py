@@ -1,9 +1,12 @@
 """Reads on from where the ledger stands, and makes what was read durable, exactly once."""
 
 import logging
+import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+
+import pyarrow as pa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.feedback.answers import reject_answers, take_answers
@@ -18,7 +21,9 @@ from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger, Offsets
 from streamaudit.stream.clock import GuardedClock
 from streamaudit.stream.cluster import Cluster
-from streamaudit.stream.consumer import Consumer, Gap, Received
+from streamaudit.stream.consumer import Consumer
+from streamaudit.stream.pace import QUICK_SECONDS, Pace
+from streamaudit.stream.received import Gap, Received
 from streamaudit.stream.records import decode_answers, decode_events, decode_messages
 
 log = logging.getLogger(__name__)
@@ -45,6 +50,7 @@ class Feed:
         self._audit, self._clock, self._show_progress = audit, clock, show_progress
         self.partitions, self._thread = partitions, ThreadPoolExecutor(1)
         self._storing: Future[None] | None = None
+        self._pace = Pace(audit.config.cycle.length)
         with audit.state.read() as ledger:
             self._committed, self._topic_ids = ledger.offsets(), ledger.fact("topic_ids") or {}
         topics = [audit.config.kafka.topic(kind) for kind in audit.config.kinds_read]
@@ -54,13 +60,26 @@ class Feed:
         """With its commits, in its own partitions."""
         return all(self._committed.get(at, 0) >= ends.get(at, 0) for at in self.consumer.positions)
 
+    def is_due(self) -> bool:
+        """People wait to see their verdicts, so only events may be held for longer."""
+        received, events = self.consumer.received, self._audit.config.kafka.topic("events")
+        only_events = received.parts.keys() == {events}
+        return received.is_due(
+            self._pace.wait_seconds(time.monotonic()) if only_events else QUICK_SECONDS
+        )
+
     def commit(self, *, wait: bool = True) -> None:
         """Without `wait`, reading goes on meanwhile, and any error comes from the next call."""
         self._finish()
         received, positions = self.consumer.take(), dict(self.consumer.positions)
         # Positions also move past transaction markers, and into a partition that is still empty.
-        if received.records or received.gaps or not positions.items() <= self._committed.items():
+        if (
+            received.count
+            or received.has_lost()
+            or not positions.items() <= self._committed.items()
+        ):
             ids = dict(self.consumer.topic_ids)
+            self._pace.committed(time.monotonic())
             self._storing = self._thread.submit(self._store, received, positions, ids)
         if wait:
             self._finish()
@@ -79,7 +98,7 @@ class Feed:
     def _store(self, received: Received, positions: Offsets, ids: dict[str, str]) -> None:
         audit = self._audit
         reading = replace(audit.reading(), now=self._clock.latest())
-        batch = decode_events(received.records[audit.config.kafka.topic("events")], reading)
+        batch = decode_events(*self._of("events", received), reading)
         with Intake(audit, accept_late=True) as intake:
             # 1. The events are on disk before the ledger lists them.
             intake.add(batch)
@@ -116,8 +135,7 @@ class Feed:
             intake.discard()
             raise FencedError
         recreated = {topic for topic, own in own_ids.items() if ids.get(topic, own) != own}
-        gaps = [gap for gap in received.gaps if gap.cause != "recreated"]
-        gaps += [
+        gaps = received.gaps + [
             Gap(*at, "recreated", offset, 0) for at, offset in stored.items() if at[0] in recreated
         ]
         ledger.add(tables.gaps, [vars(gap) | {"noticed_at": self._audit.clock()} for gap in gaps])
@@ -128,19 +146,21 @@ class Feed:
         return gaps
 
     def _take_feedback(self, ledger: Ledger, received: Received, reading: Reading) -> list[Reject]:
-        audit, topic = self._audit, self._audit.config.kafka.topic
-        verdicts = decode_messages(received.records[topic("verdicts")], Verdict, reading)
+        audit = self._audit
+        verdicts = decode_messages(*self._of("verdicts", received), Verdict, reading)
         verdicts.rejects.extend(take_verdicts(audit, ledger, verdicts.accepted, "live")[1])
         reject_messages(audit, ledger, "verdict", verdicts.rejects)
 
-        reports = decode_messages(
-            received.records[topic("outside_reports")], OutsideReport, reading
-        )
+        reports = decode_messages(*self._of("outside_reports", received), OutsideReport, reading)
         take_outside_reports(audit, ledger, [report for _, report in reports.accepted])
         reject_messages(audit, ledger, "outside_report", reports.rejects)
 
-        answers, unreadable = decode_answers(received.records[topic("answers")], reading)
+        answers, unreadable = decode_answers(*self._of("answers", received), reading)
         refused = reject_answers(
             audit, ledger, unreadable + take_answers(audit.key, ledger, answers)
         )
         return [*verdicts.rejects, *reports.rejects, *refused]
+
+    def _of(self, kind: str, received: Received) -> tuple[str, pa.Table]:
+        topic = self._audit.config.kafka.topic(kind)
+        return topic, received.records(topic)

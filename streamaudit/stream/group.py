@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Event
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.errors import CommitFailedError, RetriableError
 
 from streamaudit.store.ledger import Offsets
-from streamaudit.stream.cluster import Cluster
+from streamaudit.stream.cluster import Cluster, for_kafka
 
 SESSION_MS = 10_000
 
@@ -65,10 +65,6 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 with suppress(RetriableError, CommitFailedError):
                     self._consumer.poll(timeout_ms=1000)
                     if progress:
-                        offsets = {
-                            TopicPartition(*at): OffsetAndMetadata(n, "", -1)
-                            for at, n in progress.items()
-                        }
-                        self._consumer.commit_async(offsets)
+                        self._consumer.commit_async(for_kafka(progress))
         finally:
             self._consumer.close(timeout_ms=2000)

@@ -1,13 +1,13 @@
 """Decodes Kafka's records, each with its topic, partition and offset as its place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from kafka.consumer.fetcher import ConsumerRecord
 
 from streamaudit.errors import InputError
 from streamaudit.formats.batch import Batch, Place, Record, Reject, joined
@@ -18,38 +18,36 @@ from streamaudit.formats.source import Source
 from streamaudit.model import Answer
 from streamaudit.stream.cluster import Cluster
 from streamaudit.stream.consumer import read_topic
-from streamaudit.times import from_micros
+from streamaudit.times import from_micros, to_micros
 
 MAX_VALUE_BYTES = 16 * 2**20
 
 
-def decode_events(records: Sequence[ConsumerRecord], reading: Reading) -> Batch:
-    usual, oversized = _by_size(records)
-    values = pa.array([record.value or b"" for record in usual], pa.binary())
-    batch = decode_records(values, lambda row: _place(usual[row]), reading, lines=False)
+def decode_events(topic: str, records: pa.Table, reading: Reading) -> Batch:
+    usual, oversized = _by_size(topic, records)
+    values = usual["value"].combine_chunks()
+    batch = decode_records(values, partial(_place, topic, usual), reading, lines=False)
     others = [_as_file(reject, reading) for reject in batch.rejects]
     return joined([replace(batch, rejects=oversized), *others])
 
 
-def decode_messages(
-    records: Sequence[ConsumerRecord], model: type[M], reading: Reading
-) -> Messages[M]:
-    usual, oversized = _by_size(records)
+def decode_messages(topic: str, records: pa.Table, model: type[M], reading: Reading) -> Messages[M]:
+    usual, oversized = _by_size(topic, records)
     messages: Messages[M] = Messages(rejects=oversized)
-    for record in usual:
-        for parsed in parse(record.value or b"", _place(record)):
+    for row, value in enumerate(usual["value"].to_pylist()):
+        for parsed in parse(value, _place(topic, usual, row)):
             messages.add(parsed, model, reading)
     return messages
 
 
 def decode_answers(
-    records: Sequence[ConsumerRecord], reading: Reading
+    topic: str, records: pa.Table, reading: Reading
 ) -> tuple[list[tuple[Record, Answer, datetime]], list[Reject]]:
     """Each with its record's time, so that an outage of the daemon makes none expire."""
-    answers, now = decode_messages(records, Answer, reading), reading.now.timestamp()
+    answers, now = decode_messages(topic, records, Answer, reading), to_micros(reading.now)
     times = {
-        (r.partition, r.offset): from_micros(int(min(r.timestamp / 1000, now) * 1e6))
-        for r in records
+        (record["partition"], record["offset"]): from_micros(min(record["timestamp"] * 1000, now))
+        for record in records.drop_columns("value").to_pylist()
     }
     return [
         (record, answer, times[record.place.partition, record.place.offset])
@@ -63,7 +61,7 @@ def events_between(
     """By the events' own times. A straggler may stand anywhere later, so all the rest is read."""
     # No valid event is more than a day ahead of the clock that stamped its record.
     for records in read_topic(cluster, topic, since - timedelta(days=1) if since else None):
-        batch = decode_events(records, reading)
+        batch = decode_events(topic, records, reading)
         events = batch.events.filter(pc.field("time") >= since) if since else batch.events
         yield replace(batch, events=events.filter(pc.field("time") < until) if until else events)
 
@@ -80,15 +78,16 @@ def _as_file(reject: Reject, reading: Reading) -> Batch:
     return Batch(rejects=[reject])
 
 
-def _place(record: ConsumerRecord) -> Place:
-    return Place(record.topic, partition=record.partition, offset=record.offset)
+def _place(topic: str, records: pa.Table, row: int) -> Place:
+    partition, offset = (records[name][row].as_py() for name in ("partition", "offset"))
+    return Place(topic, partition=partition, offset=offset)
 
 
-def _by_size(records: Sequence[ConsumerRecord]) -> tuple[list[ConsumerRecord], list[Reject]]:
+def _by_size(topic: str, records: pa.Table) -> tuple[pa.Table, list[Reject]]:
     detail = f"the record has more than {MAX_VALUE_BYTES >> 20} MiB"
-    usual = [record for record in records if record.serialized_value_size <= MAX_VALUE_BYTES]
-    return usual, [
-        Reject(_place(record), "too_large", detail, record.value)
-        for record in (records if len(usual) < len(records) else [])
-        if record.serialized_value_size > MAX_VALUE_BYTES
+    is_large = pc.greater(pc.binary_length(records["value"]), MAX_VALUE_BYTES)
+    large = records.filter(is_large)
+    return records.filter(pc.invert(is_large)) if len(large) else records, [
+        Reject(_place(topic, large, row), "too_large", detail, value)
+        for row, value in enumerate(large["value"].to_pylist())
     ]

@@ -48,7 +48,7 @@ def take_over(published: Published, feed: Feed, closer: Closer) -> bool:
         closer.close_until(start)
     feed.consumer.poll(limits)
     reached = feed.consumer.reached(limits)
-    if reached or feed.consumer.received.is_due():
+    if reached or feed.is_due():
         feed.commit()
     if reached:
         closer.close_until(start)  # those of which nothing was published

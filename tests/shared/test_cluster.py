@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from live import Live, as_published
+from servers import Cable
 from support import Site, eventually
 from test_faults import backlog
 from trial import TYPES, Trial
@@ -98,3 +99,23 @@ def test_three_processes_draw_what_one_embedded_run_does(trials, other_site):
         trial.live.configure(TYPES)
         trial.launch()
     assert live.inspections(50) == as_published(other_site) == as_published(live.site)
+
+
+def test_a_closer_that_alone_loses_the_database_hands_over(trials):
+    cut_off, other, _ = trials
+    site, cable = cut_off.live.site, Cable(cut_off.live.site.shared["ledger"])
+    site.shared = site.shared | {"ledger": cable.url}
+    for trial in (cut_off, other):
+        trial.live.configure(TYPES, cycle={"length": "3s", "grace": "1s"})
+    cable.plug()
+    with other.traffic():
+        try:
+            cut_off.start()
+            closes_go_on(settle([cut_off]))
+            other.start()
+        finally:
+            cable.pull()
+        cut_off.await_ready(503)
+        closes_go_on(settle([other]))
+    assert [cut_off.live.stop(), other.live.stop()] == [0, 0]
+    other.settle_and_check()

@@ -1,0 +1,67 @@
+"""What has been read from Kafka and not yet committed. After a crash it is read again."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pyarrow as pa
+from kafka.consumer.fetcher import ConsumerRecord
+
+RECORD_SCHEMA = pa.schema(
+    dict.fromkeys(["partition", "offset", "timestamp"], pa.int64()) | {"value": pa.binary()}
+)
+
+_FULL_RECORDS = 200_000
+_FULL_BYTES = 32 * 2**20
+
+Cause = Literal["retention", "truncated", "recreated"]
+
+
+@dataclass(frozen=True)
+class Gap:
+    topic: str
+    partition: int
+    cause: Cause
+    expected_offset: int
+    resumed_offset: int
+
+
+@dataclass
+class Received:
+    parts: dict[str, list[pa.Table]] = field(default_factory=dict)
+    """By topic."""
+    gaps: list[Gap] = field(default_factory=list)
+    recreated: bool = False
+    """Whether a topic is no longer the one that was being read."""
+    count: int = 0
+    size_bytes: int = 0
+    since: float = 0
+
+    def add(self, topic: str, records: Sequence[ConsumerRecord]) -> None:
+        if not self.count:
+            self.since = time.monotonic()
+        columns = [
+            [records[0].partition] * len(records),
+            [record.offset for record in records],
+            [record.timestamp for record in records],
+            [record.value or b"" for record in records],
+        ]
+        part = pa.table(columns, schema=RECORD_SCHEMA)
+        self.parts.setdefault(topic, []).append(part)
+        self.count += len(part)
+        self.size_bytes += part.nbytes
+
+    def records(self, topic: str) -> pa.Table:
+        return pa.concat_tables(self.parts.get(topic, [RECORD_SCHEMA.empty_table()]))
+
+    def has_lost(self) -> bool:
+        return self.recreated or bool(self.gaps)
+
+    def is_large(self) -> bool:
+        return self.size_bytes > _FULL_BYTES / 16
+
+    def is_due(self, after_seconds: float) -> bool:
+        is_full = self.count >= _FULL_RECORDS or self.size_bytes >= _FULL_BYTES
+        is_old = self.count > 0 and time.monotonic() - self.since >= after_seconds
+        return is_full or is_old or self.has_lost()
