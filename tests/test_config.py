@@ -93,7 +93,7 @@ def test_paths_are_relative_to_the_configuration(site):
 
 @pytest.mark.parametrize(("length", "minutes"), [("1h", 5), ("1d", 120), ("1w", 120)])
 def test_the_default_grace_follows_the_length(site, length, minutes):
-    assert site.load(cycle={"length": length}).cycle.wait == timedelta(minutes=minutes)
+    assert site.load(cycle={"length": length}).cycle.effective_grace == timedelta(minutes=minutes)
 
 
 def test_check_config_warns_of_what_is_valid_but_unwise(site):

@@ -25,6 +25,8 @@ class Audit(Casebook):
     config: Config
     classifiers: Classifiers
     engine: Engine
+    first_reading: Reading
+    """As at the start. Its cache of ids lasts."""
 
     def crosswalk(self, ledger: Ledger) -> Crosswalk:
         """As its file stands now."""
@@ -34,7 +36,7 @@ class Audit(Casebook):
         now, kept = self.clock(), self.config.retention.events
         with self.state.read() as ledger:
             limits = [EARLIEST_EVENT, ledger.time("erased_until"), now - kept if kept else None]
-        return replace(Reading.of(self.config, now), kept_since=max(filter(None, limits)))
+        return replace(self.first_reading, now=now, kept_since=max(filter(None, limits)))
 
 
 @contextmanager
@@ -43,13 +45,14 @@ def open_audit(
 ) -> Iterator[Audit]:
     """Every mistake in the configuration shows before the folder is touched."""
     ExpertGrid.of(config)  # regret is measured on it, whatever the mechanism
-    classifiers = Classifiers(config, Reading.of(config, clock()), folder / SCRATCH)
+    reading = Reading.of(config, clock())
+    classifiers = Classifiers(config, reading, folder / SCRATCH)
     calendar = Calendar(config.cycle.length, config.cycle.zone)
     with own_state(folder, key, config.shared) as (state, key):
         with state.write() as ledger:
             _keep_calendar(ledger, calendar)
         engine = Engine("UTC", state.scratch / "audit")
-        yield Audit(calendar, state, key, clock, config, classifiers, engine)
+        yield Audit(calendar, state, key, clock, config, classifiers, engine, reading)
 
 
 def _keep_calendar(ledger: Ledger, calendar: Calendar) -> None:

@@ -204,7 +204,7 @@ class Replay:
                     inspection=inspection.id,
                     verdict="violation" if listed else "no_violation",
                     auditor="simulated",
-                    time=close.grouped.cycle.end + audit.config.cycle.wait,
+                    time=close.grouped.cycle.end + audit.config.cycle.effective_grace,
                 )
             )
         return verdicts

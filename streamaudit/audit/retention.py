@@ -13,7 +13,6 @@ import sqlalchemy as sa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.config.auditing import Hold
-from streamaudit.formats.identity import Identity
 from streamaudit.formats.messages import EARLIEST_EVENT
 from streamaudit.store import tables
 from streamaudit.store.ledger import IS_KEPT, Ledger
@@ -97,7 +96,7 @@ def _holds(
 
     since, until = hold.since or date.min, hold.until or date.max
     names = [s.name for s in segments if since <= day(s.last_time) and day(s.first_time) <= until]
-    identity = Identity(audit.config.identity)
+    identity = audit.first_reading.identity
     people = [
         pc.field(kind).isin(audit.crosswalk(ledger).all_ids(kind, identity.of(person) or person))
         for kind in _PEOPLE.names

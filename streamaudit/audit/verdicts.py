@@ -35,7 +35,11 @@ class Findings:
 
 
 def record_verdicts(
-    book: Casebook, ledger: Ledger, verdicts: Sequence[Verdict], origin: Origin
+    book: Casebook,
+    ledger: Ledger,
+    verdicts: Sequence[Verdict],
+    origin: Origin,
+    passed_on_by: str | None = None,
 ) -> int:
     """Add verdicts on inspections that exist, and count those that were not there already."""
     now = book.clock()
@@ -48,6 +52,7 @@ def record_verdicts(
             "simulated": origin == "simulation",
             "received_at": now,
             "held_until": verdict.time if origin == "file" else None,
+            "passed_on_by": passed_on_by,
         }
         for verdict in verdicts
     ]
@@ -59,7 +64,11 @@ def record_verdicts(
 
 
 def take_verdicts(
-    book: Casebook, ledger: Ledger, received: Sequence[Received], origin: Origin
+    book: Casebook,
+    ledger: Ledger,
+    received: Sequence[Received],
+    origin: Origin,
+    passed_on_by: str | None = None,
 ) -> tuple[int, list[Reject]]:
     """The one way in, from Kafka, files and the console. Count the new, and reject the wrong."""
     ids, parties = [verdict.inspection for _, verdict in received], {}
@@ -76,7 +85,7 @@ def take_verdicts(
             rejects.append(record.reject(OWN_CASE))
         else:
             verdicts.append(verdict)
-    return record_verdicts(book, ledger, verdicts, origin), rejects
+    return record_verdicts(book, ledger, verdicts, origin, passed_on_by), rejects
 
 
 def standing_verdict(

@@ -45,8 +45,8 @@ from streamaudit.cli import options
 @click.option("--with-cycle", is_flag=True, help="For events: add where each one is filed.")
 @click.option(
     "--records",
-    type=click.Choice(["event", "verdict", "outside_report"]),
-    help="For rejects: write only the records of this kind, as they came.",
+    type=click.Choice(["events", "verdicts", "outside-reports"]),
+    help="For rejects: write only the records of this kind, as they came, for `submit`.",
 )
 def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | None) -> None:
     """Write part of a state to standard output."""
@@ -62,9 +62,8 @@ def export(what: str, folder: Path, form: str, with_cycle: bool, records: str | 
         if ledger.fact("simulated"):
             click.echo("note: the verdicts in this state are simulated", err=True)
         if records:
-            sys.stdout.buffer.writelines(
-                r + b"\n" for r in export.rejected_records(ledger, records)
-            )
+            kind = records.removesuffix("s").replace("-", "_")
+            sys.stdout.buffer.writelines(r + b"\n" for r in export.rejected_records(ledger, kind))
             return
         if what == "events":
             rows = export.events(state, with_cycle=with_cycle)

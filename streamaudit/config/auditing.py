@@ -62,8 +62,8 @@ class CycleSettings(Section):
         return ZoneInfo(self.timezone)
 
     @property
-    def wait(self) -> timedelta:
-        """The grace, which by default is a twelfth of the cycle and at most two hours."""
+    def effective_grace(self) -> timedelta:
+        """By default, a twelfth of the cycle and at most two hours."""
         return min(self.length, DAY) / 12 if self.grace is None else self.grace
 
 

@@ -98,7 +98,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _cycles_outlast_their_close(self) -> Self:
         kept = self.retention.events
-        if kept is not None and kept < self.cycle.length + self.cycle.wait:
+        if kept is not None and kept < self.cycle.length + self.cycle.effective_grace:
             raise ValueError("retention.events: should be at least a cycle's length plus its grace")
         return self
 

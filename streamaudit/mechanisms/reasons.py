@@ -1,6 +1,6 @@
 """Why a type got its quota."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from streamaudit.mechanisms.loss import Counts, Floats, Limits, affordable
@@ -28,6 +28,11 @@ class Reason:
     """What kept the quota from being higher."""
     policy: str
     """Whose plan was played."""
+
+    @classmethod
+    def of(cls, plan: object) -> "Reason":
+        """From a recorded plan, which has these fields among its own."""
+        return cls(*(getattr(plan, field.name) for field in fields(cls)))
 
     def __str__(self) -> str:
         return (

@@ -1,7 +1,7 @@
 """What an officer learns from a period's audit."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -107,10 +107,7 @@ def assess(
         over_budget=sum(cycle.over_budget for cycle in closed),
         mechanism=closed[-1].mechanism,
         last_plan={
-            plan.type: PlannedType(
-                plan.cases, plan.quota, Reason(*(getattr(plan, f.name) for f in fields(Reason)))
-            )
-            for plan in last_plan
+            plan.type: PlannedType(plan.cases, plan.quota, Reason.of(plan)) for plan in last_plan
         },
     )
 

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -17,6 +18,7 @@ from streamaudit.audit.intake.merging import SMALL_EVENTS
 from streamaudit.audit.outside_reports import reports_with_cases
 from streamaudit.audit.verdicts import findings, standing_verdict
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
+from streamaudit.mechanisms.reasons import Reason
 from streamaudit.model import Inspection, OutsideReport, Question, Verdict
 from streamaudit.store import tables
 from streamaudit.store.archive import Archive
@@ -27,12 +29,12 @@ Row = dict[str, Any]
 
 _PLACE = ["source", "line", "partition", "offset", "entry"]
 _CYCLE = ["start", "end", "budget", "over_budget", "mechanism", "simulated"]
-_REASON = ["rate", "uncertainty", "worth", "cap", "policy"]
+_REASON = [field.name for field in fields(Reason)]
 COLUMNS = {
     "events": EVENT_SCHEMA.names,
     "cycles": [*_CYCLE, "type", "cases", "quota", "decided", "violations", "rule_errors", *_REASON],
     "inspections": [*Inspection.model_fields, "verdict", "simulated"],
-    "verdicts": [*Verdict.model_fields, "simulated"],
+    "verdicts": [*Verdict.model_fields, "passed_on_by", "simulated"],
     "outside-reports": [
         *OutsideReport.model_fields,
         "cycle",
@@ -114,14 +116,14 @@ def cycles(ledger: Ledger) -> Iterator[Row]:
                     "violations": found[cycle.number].violations[plan.type],
                     "rule_errors": plan.rule_errors,
                 }
-                | {name: getattr(plan, name) for name in _REASON}
+                | vars(Reason.of(plan))
                 for plan in types
             },
         }
 
 
 def cuts(ledger: Ledger) -> Iterator[Row]:
-    """How far each close had read in Kafka."""
+    """Apart from `cycles`, which is the same whenever and however the events were read."""
     calendar = stored_calendar(ledger)
     for cycle in ledger.select(sa.select(tables.cycles).order_by(tables.cycles.c.seq)):
         start, closed_at = calendar.local(cycle.start), cycle.closed_at.isoformat()

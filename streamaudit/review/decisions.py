@@ -53,15 +53,14 @@ def pass_on(reviewer: Reviewer, verdict: Verdict) -> bool:
     with reviewer.book.state.write() as ledger:
         case = get_case(reviewer, ledger, verdict.inspection)
         check_not_recused(reviewer, ledger, case)
-        if is_new := _submit(reviewer, ledger, verdict):
-            step = {"inspection": case.id, "step": "verdict passed on", "actor": reviewer.name}
-            ledger.add(tables.assignments, [step | {"time": reviewer.book.clock()}])
-        return is_new
+        return _submit(reviewer, ledger, verdict, reviewer.name)
 
 
-def _submit(reviewer: Reviewer, ledger: Ledger, verdict: Verdict) -> bool:
+def _submit(
+    reviewer: Reviewer, ledger: Ledger, verdict: Verdict, passed_on_by: str | None = None
+) -> bool:
     received = [(Record(Place("console"), b"", None), verdict)]
-    stored, refused = take_verdicts(reviewer.book, ledger, received, "live")
+    stored, refused = take_verdicts(reviewer.book, ledger, received, "live", passed_on_by)
     if refused:
         raise RefusedError(403, refused[0].detail)
     return bool(stored)

@@ -29,6 +29,7 @@ class Dossier:
     case_type: CaseType | None
     """As it was configured then."""
     plan: Case | None
+    reason: Reason | None
     opening: Case | None
     """If it was opened by hand."""
     events: list[dict[str, Any]]
@@ -40,13 +41,6 @@ class Dossier:
     verdicts: Sequence[Case]
     assignments: Sequence[Case]
     recused: bool
-
-    @property
-    def reason(self) -> Reason | None:
-        plan = self.plan
-        return (
-            Reason(plan.rate, plan.uncertainty, plan.worth, plan.cap, plan.policy) if plan else None
-        )
 
 
 def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
@@ -74,12 +68,14 @@ def dossier(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Dossier:
         .filter_by(inspection=case.id)
         .order_by(tables.assignments.c.seq)
     )
+    plan = ledger.select(
+        sa.select(tables.plans).filter_by(cycle=case.cycle, type=case.type)
+    ).first()
     return Dossier(
         case=case,
         case_type=next((t for t in types if t.name == case.type), None),
-        plan=ledger.select(
-            sa.select(tables.plans).filter_by(cycle=case.cycle, type=case.type)
-        ).first(),
+        plan=plan,
+        reason=Reason.of(plan) if plan else None,
         opening=ledger.select(sa.select(tables.opened_cases).filter_by(id=case.id)).first(),
         events=shown,
         event_count=len(events),

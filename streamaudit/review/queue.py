@@ -61,6 +61,20 @@ def find_cases(
     return [case for case in cases if not reviewer.is_party(case)]
 
 
+def drawn_after(
+    reviewer: Reviewer, ledger: Ledger, status: Status, after: int, limit: int
+) -> list[Case]:
+    """One page of inspections, in the order of their draw. It is empty only if none is left."""
+    wanted = CASES.c.probability.is_not(None), has_status(status)
+    while True:
+        later = sa.select(CASES.c.seq).where(*wanted, CASES.c.seq > after)
+        if not (page := ledger.select(later.order_by(CASES.c.seq).limit(limit)).scalars().all()):
+            return []
+        if cases := find_cases(reviewer, ledger, CASES.c.seq.in_(page)):
+            return sorted(cases, key=lambda case: case.seq)
+        after = page[-1]
+
+
 def get_case(reviewer: Reviewer, ledger: Ledger, case_id: str) -> Case:
     cases = find_cases(reviewer, ledger, CASES.c.id == case_id)
     if not cases:
@@ -84,9 +98,14 @@ def check_not_recused(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
         raise RefusedError(403, "You have recused yourself from this case.")
 
 
+def is_free(reviewer: Reviewer, case: Case) -> bool:
+    """Nobody else is at work on it."""
+    return bool(case.verdict) or case.assignee in (None, reviewer.name)
+
+
 def check_free(reviewer: Reviewer, ledger: Ledger, case: Case) -> None:
     check_not_recused(reviewer, ledger, case)
-    if case.assignee not in (None, reviewer.name) and not case.verdict:
+    if not is_free(reviewer, case):
         raise RefusedError(409, f"{case.assignee} has this case. An officer can reassign it.")
 
 
@@ -94,7 +113,7 @@ def take_next(reviewer: Reviewer) -> str | None:
     """The next case that is theirs or nobody's. One transaction finds it and takes it."""
     with reviewer.book.state.write() as ledger:
         cases = find_cases(reviewer, ledger, has_status("pending"), ~_recused_by(reviewer.name))
-        open_to_them = [case for case in cases if case.assignee in (None, reviewer.name)]
+        open_to_them = [case for case in cases if is_free(reviewer, case)]
         case = min(open_to_them, key=lambda c: (not c.mandatory, not c.assignee), default=None)
         if case and not case.assignee:
             _record(reviewer, ledger, case, "taken", reviewer.name)

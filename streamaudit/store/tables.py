@@ -130,6 +130,8 @@ verdicts = _evidence(
     *_required(simulated=sa.Boolean, received_at=Instant),
     # A verdict from a file informs only the plans made after `held_until`.
     *_optional(note=sa.Text, held_until=Instant),
+    # The account whose API token brought it.
+    *_optional(passed_on_by=sa.Text),
     sa.UniqueConstraint("digest"),
     sa.Index("verdicts_by_inspection", "inspection"),
     sa.Index("verdicts_held", "held_until"),

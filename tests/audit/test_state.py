@@ -1,14 +1,14 @@
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+import sqlalchemy as sa
 from alembic.script import ScriptDirectory
-from support import case_type, cli, event
+from support import case_type, cli, event, on_both_ledgers
 
-from streamaudit.store import database, tables
+from streamaudit.store import database
 from streamaudit.store.ledger import Ledger
 from streamaudit.store.state import open_state
 
@@ -54,11 +54,24 @@ def test_a_folder_with_other_files_is_not_taken_over(site):
     assert "other files" in site.run_replay([event()], exit_code=2).stderr
 
 
-def test_the_migrations_build_the_tables(site):
-    site.replay([event()])
+def test_the_format_is_the_last_migration():
     assert ScriptDirectory(database.MIGRATIONS).get_current_head() == database.FORMAT
-    with open_state(site.state) as state, state.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+@on_both_ledgers
+def test_an_older_ledger_is_migrated_when_it_is_opened(site, monkeypatch, tmp_path):
+    site.replay([event()])
+    later = shutil.copytree(database.MIGRATIONS, tmp_path / "migrations")
+    (later / "versions/later.py").write_text(
+        "from alembic import op\n"
+        f"revision, down_revision = '9000', {database.FORMAT!r}\n"
+        "def upgrade(): op.execute('CREATE TABLE later (n INTEGER)')\n"
+    )
+    monkeypatch.setattr(database, "MIGRATIONS", later)
+    monkeypatch.setattr(database, "FORMAT", "9000")
+    cli("verify", "--state", site.state)
+    with open_state(site.state) as state:
+        assert sa.inspect(state.engine).has_table("later")
 
 
 def test_a_state_from_a_newer_release_is_refused_untouched(site):

@@ -137,6 +137,8 @@ def test_the_api_lists_inspections_and_takes_verdicts_and_reports(desk):
         True,
         False,
     ]
+    assert desk.site.export("verdicts")[0]["passed_on_by"] == "ada"
+    assert "by a1, passed on by ada" in desk.as_("ada").get(f"/cases/{given['inspection']}").text
     assert (
         len(api.get("/api/v1/inspections?status=pending").json()["inspections"]) == len(listed) - 1
     )

@@ -200,7 +200,11 @@ class Trial:
 
         # Each cut is past all that Kafka had acknowledged when its cycle became due.
         for cut in cuts:
-            due = datetime.fromisoformat(cut["start"]) + config.cycle.length + config.cycle.wait
+            due = (
+                datetime.fromisoformat(cut["start"])
+                + config.cycle.length
+                + config.cycle.effective_grace
+            )
             ends = {(topic, partition): end for topic, partition, end in cut["offsets"]}
             before = [at for moment, at in self._acknowledged if moment < due.timestamp()]
             assert not [at for at in before if at.offset >= ends.get((at.topic, at.partition), 0)]

@@ -5,8 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from desk import PASSWORD, Desk
 from support import Site, cli, event, verdict
+
+from streamaudit.store import tables
+from streamaudit.store.state import open_state
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/exports.json"))
 
@@ -34,6 +39,9 @@ def test_a_released_state_opens_whole_and_goes_on(release, tmp_path):
         assert rows
         assert holds(site.export(what), rows), what
     cli("verify", "--state", site.state, "--head", head)
+    with open_state(site.state) as state, state.engine.connect() as connection:
+        unmigrated = compare_metadata(MigrationContext.configure(connection), tables.metadata)
+    assert unmigrated == []
 
     pending = next(i for i in site.export("inspections") if not i["verdict"])
     summary = site.replay(

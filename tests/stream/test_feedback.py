@@ -57,7 +57,7 @@ def test_answers_change_the_plan_and_a_kill_counts_none_twice(live):
     assert live.post("/answer", {"token": "f" * 60, "noisy": True}) == 403
     assert live.post("/answer", b"[" * 10_000) == 400
     live.send("answers", [answers[0]])
-    live.await_metric("refused_tokens_total", 2, reason="spent_token")
+    live.await_metric("rejected_tokens_total", 2, reason="spent_token")
     assert live.metric("records_total", kind="answer", outcome="stored") == 200
     assert live.metric("feedback_answers") == 200
     assert 0.35 < live.metric("feedback_rate", type=neglected, stat="value") < 0.45
@@ -82,7 +82,7 @@ def test_an_answer_sent_in_time_outlasts_an_outage_and_a_later_one_expires(live)
     tallies = eventually(lambda: live.site.export("tallies"))
     assert [sum(tally[name] for tally in tallies) for name in ("asked", "answers")] == [2, 1]
     assert live.post("/answer", {"token": questions[1]["token"], "noisy": True}) == 410
-    assert live.metric("refused_tokens_total", reason="expired_token") == 1
+    assert live.metric("rejected_tokens_total", reason="expired_token") == 1
 
 
 def test_a_restored_state_remembers_whom_it_has_asked(live, tmp_path):

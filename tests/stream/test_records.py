@@ -56,7 +56,7 @@ def test_rejects_can_be_corrected_and_submitted_again(live):
     live.send("verdicts", [verdict(inspection, "guilty")])
     live.await_metric("records_total", 2, outcome="rejected")
     for kind, wrong, right in (("event", "yesterday", now()), ("verdict", "guilty", "violation")):
-        kept = cli("export", "rejects", "--records", kind, "--state", live.site.state).stdout
+        kept = cli("export", "rejects", "--records", f"{kind}s", "--state", live.site.state).stdout
         submit = [
             "submit",
             f"{kind}s",

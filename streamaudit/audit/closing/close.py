@@ -86,7 +86,7 @@ def _plan(audit: Audit, ledger: Ledger, grouped: Grouped, published: Published |
         grouped.directory_sizes,
     )
     seed, last = int(audit.key.digest("mechanism"), 16), ledger.last_cycle()
-    mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.wait, seed)
+    mechanism = informed_mechanism(config, ledger, cycle.end + config.cycle.effective_grace, seed)
     counts = count_types(cases)
     budget = config.audit.budget_on(cycle.start.astimezone(audit.calendar.zone).date())
     if published:
@@ -152,7 +152,7 @@ def _record(audit: Audit, ledger: Ledger, close: Close, *, publish: bool) -> Non
         "offsets": offsets,
         "draw_version": DRAW_VERSION,
         "last_verdict": ledger.last_seq(tables.verdicts),
-        "planned_for": cycle.end + config.cycle.wait,
+        "planned_for": cycle.end + config.cycle.effective_grace,
         "cases_file": grouped.cases_file.name,
         "questions_file": close.asking.file and close.asking.file.name,
         "mechanism_digest": journal.data_digest(audit.key, "mechanism state", close.mechanism),

@@ -33,7 +33,7 @@ class Grouped:
 
 def latest_closable(audit: Audit) -> datetime:
     """The end of the last cycle whose grace the clock has passed."""
-    return audit.calendar.cycle_at(audit.clock() - audit.config.cycle.wait).start
+    return audit.calendar.cycle_at(audit.clock() - audit.config.cycle.effective_grace).start
 
 
 def open_cycles(audit: Audit, ledger: Ledger, until: datetime | None = None) -> list[Cycle]:

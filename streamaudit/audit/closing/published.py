@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -19,6 +20,8 @@ from streamaudit.store import journal, tables
 from streamaudit.store.key import Key
 
 log = logging.getLogger(__name__)
+
+Drawn = TypeVar("Drawn", Inspection, Question)
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,9 @@ def forgotten_closes(
         if cycle.start == head.cycle:
             close_of(cycle).heads.append(head)
     own: dict[str, tuple[Cycle, Inspection]] = {}
-    for inspection in _valid(inspections, Inspection):
-        if EARLIEST_EVENT.year <= inspection.cycle.year < 9000:
-            cycle = audit.calendar.cycle_at(inspection.cycle)
-            if inspection.id == inspection_id(
-                audit.key, cycle, inspection.user, inspection.patient
-            ):
-                own.setdefault(inspection.id, (cycle, inspection))  # the first is the original
+    for cycle, inspection in _by_cycle(audit, inspections, Inspection):
+        if inspection.id == inspection_id(audit.key, cycle, inspection.user, inspection.patient):
+            own.setdefault(inspection.id, (cycle, inspection))  # the first is the original
 
     with audit.state.read() as ledger:
         closed_until = ledger.closed_until() or EARLIEST_EVENT
@@ -112,12 +111,21 @@ def forgotten_closes(
 
 def _own_questions(audit: Audit, records: Iterable[bytes]) -> Iterable[tuple[Cycle, Question]]:
     own: dict[str, tuple[Cycle, Question]] = {}
-    for q in _valid(records, Question):
-        if (sides := flipping_sides(q.token)) and EARLIEST_EVENT.year <= q.cycle.year < 9000:
-            cycle = audit.calendar.cycle_at(q.cycle)
-            if q.token == question_token(audit.key, q.channel, cycle, q.user, q.patient, sides):
-                own.setdefault(q.token, (cycle, q))
+    for cycle, q in _by_cycle(audit, records, Question):
+        sides = flipping_sides(q.token)
+        if sides and q.token == question_token(
+            audit.key, q.channel, cycle, q.user, q.patient, sides
+        ):
+            own.setdefault(q.token, (cycle, q))
     return own.values()
+
+
+def _by_cycle(
+    audit: Audit, records: Iterable[bytes], model: type[Drawn]
+) -> Iterator[tuple[Cycle, Drawn]]:
+    for message in _valid(records, model):
+        if EARLIEST_EVENT.year <= message.cycle.year < 9000:  # others overflow the calendar
+            yield audit.calendar.cycle_at(message.cycle), message
 
 
 def _valid(records: Iterable[bytes], model: type[M]) -> Iterator[M]:

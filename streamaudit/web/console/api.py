@@ -14,7 +14,7 @@ from streamaudit.formats.messages import M, Messages, Reading
 from streamaudit.formats.records import parse
 from streamaudit.model import Decision, Inspection, Message, OutsideReport, Verdict
 from streamaudit.review.decisions import pass_on
-from streamaudit.review.queue import CASES, Status, find_cases, has_status
+from streamaudit.review.queue import Status, drawn_after
 from streamaudit.review.reviewer import Reviewer
 from streamaudit.review.sessions import session_account
 from streamaudit.web.console.access import Site
@@ -69,11 +69,10 @@ def list_inspections(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Inspections:
     """In the order in which they were drawn."""
-    calendar, drawn = reviewer.book.calendar, CASES.c.probability.is_not(None)
+    calendar = reviewer.book.calendar
     with reviewer.book.state.read() as ledger:
-        cases = find_cases(reviewer, ledger, drawn, has_status(status), CASES.c.seq > after)
+        cases = drawn_after(reviewer, ledger, status, after, limit)
         simulated = bool(ledger.fact("simulated"))
-    cases = sorted(cases, key=lambda case: case.seq)[:limit]
     if cases:
         reviewer.look("api", *({**case._asdict(), "inspection": case.id} for case in cases))
     listed = [

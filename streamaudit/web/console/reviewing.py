@@ -164,17 +164,17 @@ def _case_page(
     case = found.case
     reviewer.look("case", {**case._asdict(), "inspection": case.id})
     may_act = reviewer.account.may("auditor") and not found.recused
-    is_free = bool(case.verdict) or case.assignee in (None, reviewer.name)
     return page(
         request,
         "case.html",
         error.status if error else 200,
         **vars(found),
-        reason=found.reason,
         follow_up=follow[0] if follow else None,
         auditors=auditors,
         may_act=may_act,
-        may_decide=may_act and is_free and may_amend(reviewer, found.verdicts),
+        may_decide=may_act
+        and queue.is_free(reviewer, case)
+        and may_amend(reviewer, found.verdicts),
         error=error,
         note=note,
     )

@@ -30,7 +30,7 @@ def flow_metrics(audit: Audit, ledger: Ledger, status: Status) -> Iterator[Metri
     }
     yield metric("records_total", "Records by what became of them.", records, "kind", "outcome")
     refused = {(reason,): counters[f"answer.{reason}"] for reason in REFUSALS}
-    yield metric("refused_tokens_total", "Answers refused for their token.", refused, "reason")
+    yield metric("rejected_tokens_total", "Answers rejected for their token.", refused, "reason")
     yield metric("late_events_total", "New events for closed cycles.", counters["event.late"])
     backlog = ledger.select(sa.select(sa.func.count()).select_from(tables.outbox)).scalar_one()
     yield metric("outbox_messages", "Messages that Kafka has not acknowledged.", backlog)
@@ -53,7 +53,9 @@ def _times(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
         first := ledger.select(sa.select(sa.func.min(tables.segments.c.cycle))).scalar()
     ):
         open_from = calendar.cycle(first).start
-    due = calendar.cycle_at(open_from).end + audit.config.cycle.wait if open_from else None
+    due = (
+        calendar.cycle_at(open_from).end + audit.config.cycle.effective_grace if open_from else None
+    )
     last_gap = ledger.select(sa.select(sa.func.max(tables.gaps.c.noticed_at))).scalar()
     for name, meaning, time in (
         ("last_event", "When a new event was last stored", ledger.time("last_event_stored")),
