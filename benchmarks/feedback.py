@@ -1,6 +1,7 @@
 """How private feedback changes `adaptive`'s score, when people are honest and when they are not."""
 
 import argparse
+import math
 from itertools import product
 
 import numpy as np
@@ -10,11 +11,10 @@ from mechanisms import yardstick
 from streamaudit import RandomizedResponse, create_mechanism
 from streamaudit.config.feedback import Channel
 from streamaudit.privacy.allotment import Allotment, corruption
-from streamaudit.privacy.bounds import answers_per_inspection
 from streamaudit.privacy.tallies import Tallies
 from streamaudit.simulation.world import World
 
-KINDS = ["steady", "shift", "burst"]
+KINDS = ["steady", "shifting", "bursting"]
 EPSILONS = [0.5, 1, 2, 4]
 # The chance of a suspicious answer before the coin: on a clean case, and on a violation.
 PEOPLE = {
@@ -56,6 +56,13 @@ def saving(
             suspicious = chance.binomial([guilty, answers - guilty], [[if_violation], [if_clean]])
             table[[0, 1, 4], cycle] = answers, suspicious.sum(axis=0), asked
     return world.saving(config)
+
+
+def answers_per_inspection(epsilon: float, rate: float) -> float:
+    """How many honest noisy answers tell as much of a rate as one verdict, by their variances."""
+    gain = math.tanh(epsilon / 2)
+    noisy = (1 - gain) / 2 + gain * rate
+    return noisy * (1 - noisy) / (gain**2 * rate * (1 - rate))
 
 
 def main() -> None:

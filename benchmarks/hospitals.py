@@ -16,12 +16,12 @@ R = TypeVar("R")
 KINDS: dict[str, dict[str, Any]] = {
     "steady": {},
     "rare": {},
-    "shift": {"staff": "shifting"},
-    "burst": {"staff": "bursting"},
+    "shifting": {"staff": "shifting"},
+    "bursting": {"staff": "bursting"},
     "delayed": {"verdict_delay": 14, "verdicts_lost": 0.1},
     "slow": {"verdict_delay": 2, "investigation_delay": 30},
     "wide": {},
-    "evasive": {"staff": "evading"},
+    "evading": {"staff": "evading"},
 }
 
 

@@ -15,8 +15,8 @@ import pyarrow as pa
 from streamaudit.audit.calendar import Calendar
 from streamaudit.config import load_config
 from streamaudit.formats.batch import to_messages
-from streamaudit.simulation.files import CONFIGURATION, write_directory
-from streamaudit.simulation.hospital import Hospital
+from streamaudit.synthetic.files import CONFIGURATION, write_directory
+from streamaudit.synthetic.hospital import Hospital
 
 _AS_JSON = "* EXCLUDE (type) REPLACE (strftime(time::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%gZ') AS time)"
 _AS_EPIC = """

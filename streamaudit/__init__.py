@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from streamaudit.config import Config, load_config
     from streamaudit.errors import ConfigError
     from streamaudit.mechanisms import Mechanism, create_mechanism
+    from streamaudit.mechanisms.reasons import Reason
     from streamaudit.privacy.bandit import Bandit, create_bandit
     from streamaudit.privacy.corruption import Corruption
     from streamaudit.randomized_response import RandomizedResponse
@@ -20,6 +21,7 @@ __all__ = [
     "Mechanism",
     "Outcome",
     "RandomizedResponse",
+    "Reason",
     "create_bandit",
     "create_mechanism",
     "load_config",
@@ -35,6 +37,7 @@ _HOMES = {
     "Mechanism": "mechanisms",
     "Outcome": "simulation.trial",
     "RandomizedResponse": "randomized_response",
+    "Reason": "mechanisms.reasons",
     "create_bandit": "privacy.bandit",
     "create_mechanism": "mechanisms",
     "load_config": "config",

@@ -147,10 +147,14 @@ def test_a_mistake_in_a_scenario_names_its_key(site, rows, complaint):
     assert complaint in simulate(site, "--scenario", scenario(site, *rows), exit_code=2).stderr
 
 
-def test_a_mechanism_of_ones_own_may_not_overspend(site):
-    class Greedy:
+@pytest.mark.parametrize(
+    ("quotas", "complaint"),
+    [({"ordinary": 11}, "more than the budget"), ({}, "minimum"), ({"ordinay": 1}, "ordinay")],
+)
+def test_a_mechanism_of_ones_own_keeps_the_rules(site, quotas, complaint):
+    class Stubborn:
         def plan(self, cycle, cases, budget):
-            return cases
+            return quotas
 
-    with pytest.raises(ValueError, match="within the cases and the budget"):
-        streamaudit.simulate(Greedy(), site.load())
+    with pytest.raises(ValueError, match=complaint):
+        streamaudit.simulate(Stubborn(), site.load())

@@ -25,8 +25,8 @@ from streamaudit.audit.casebook import wall_clock
 from streamaudit.config import Config, load_config
 from streamaudit.formats.batch import to_messages
 from streamaudit.model import Inspection, Verdict
-from streamaudit.simulation.files import CONFIGURATION, write_directory
-from streamaudit.simulation.hospital import Hospital
+from streamaudit.synthetic.files import CONFIGURATION, write_directory
+from streamaudit.synthetic.hospital import Hospital
 
 _STAFF = 300
 

@@ -75,6 +75,9 @@ class Calendar:
     def local(self, instant: datetime) -> str:
         return instant.astimezone(self.zone).isoformat()
 
+    def local_start(self, number: int) -> str:
+        return self.local(self.cycle(number).start)
+
     @property
     def _numbers_per_day(self) -> int:
         return round(timedelta(hours=26) / self.length)  # no day of a clock change is longer

@@ -16,7 +16,7 @@ from streamaudit.errors import ConfigError
 
 if TYPE_CHECKING:
     from streamaudit.config import Config
-    from streamaudit.simulation.comparison import Comparison
+    from streamaudit.synthetic.comparison import Comparison
 
 _MARKER = ".streamaudit-demo"
 
@@ -47,12 +47,12 @@ def demo(out: Path, days: int, seed: int) -> None:
     from streamaudit.formats.messages import Reading
     from streamaudit.model import KnownViolation
     from streamaudit.reports.assessment import assess
-    from streamaudit.reports.pages import write_report
+    from streamaudit.reports.pages import write_page
     from streamaudit.review.accounts import Account, add_account
-    from streamaudit.simulation.comparison import compare_with_uniform
-    from streamaudit.simulation.files import write_hospital
-    from streamaudit.simulation.hospital import Hospital
     from streamaudit.store.key import Key
+    from streamaudit.synthetic.comparison import compare_with_uniform
+    from streamaudit.synthetic.files import write_hospital
+    from streamaudit.synthetic.hospital import Hospital
 
     _claim(out)
     with Terminal() as terminal:
@@ -73,7 +73,7 @@ def demo(out: Path, days: int, seed: int) -> None:
             comparison = compare_with_uniform(audit, (case for _, case in known.accepted), seed)
             add_account(audit, Account("demo", "officer"), password := secrets.token_hex(8))
             with audit.state.read() as ledger:
-                write_report(assess(ledger), out / "report.html")
+                write_page("report.html", out / "report.html", assessment=assess(ledger))
 
     click.echo(
         f"\nA synthetic hospital, with simulated verdicts: {summary.events.stored:,} events in "

@@ -27,7 +27,7 @@ def report(folder: Path, out: Path, since: str | None, until: str | None, as_jso
     if as_json:
         click.echo(to_json(as_data(assessment)))
         return
-    from streamaudit.reports.pages import write_report
+    from streamaudit.reports.pages import write_page
 
-    write_report(assessment, out)
+    write_page("report.html", out, assessment=assessment)
     click.echo(f"Wrote {out}." + " Its verdicts are simulated." * assessment.simulated)

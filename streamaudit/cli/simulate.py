@@ -48,9 +48,7 @@ if TYPE_CHECKING:
     "staffs",
     multiple=True,
     type=click.Choice(["steady", "shifting", "bursting", "evading"]),
-    default=["steady", "shifting", "evading"],
-    show_default=True,
-    help="How staff behave. Repeat it to compare several.",
+    help="How staff behave. Repeat it to compare several. By default, all but bursting.",
 )
 @click.option("--bandits", is_flag=True, help="Run the two experiments on corrupt bandits instead.")
 @click.option(
@@ -60,7 +58,9 @@ if TYPE_CHECKING:
 @click.option(
     "--seed", type=click.IntRange(0), default=1, show_default=True, help="Of the first run."
 )
-@options.out("simulation.html")
+@click.option(
+    "--out", type=options.PATH, metavar="FILE", help="By default, simulation.html or bandits.html."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON Lines instead.")
 def simulate(
     config_path: Path,
@@ -73,22 +73,22 @@ def simulate(
     cycles: int | None,
     runs: int | None,
     seed: int,
-    out: Path,
+    out: Path | None,
     as_json: bool,
 ) -> None:
     """Compare mechanisms and budgets on your configuration."""
     from streamaudit.cli.terminal import Terminal, print_table
     from streamaudit.config import load_config
     from streamaudit.config.values import MechanismName
-    from streamaudit.reports.pages import write_simulation
+    from streamaudit.reports.pages import write_page
     from streamaudit.simulation.contest import run_contest
 
     if bandits:
-        if folder or scenario_path or mechanisms or budgets:
+        if folder or scenario_path or mechanisms or budgets or staffs:
             raise click.UsageError(
                 "--bandits takes only --cycles, --runs, --seed, --out and --json"
             )
-        _simulate_bandits(cycles or 20_000, runs or 30, seed, out, as_json)
+        _simulate_bandits(cycles or 20_000, runs or 30, seed, out or Path("bandits.html"), as_json)
         return
     config, cycles, runs = load_config(config_path), cycles or 365, runs or 4
     possible = [name for name in get_args(MechanismName) if name != "fixed" or config.has_practice]
@@ -103,7 +103,7 @@ def simulate(
         results = run_contest(
             config,
             scenario,
-            list(dict.fromkeys(staffs)),
+            list(dict.fromkeys(staffs or ("steady", "shifting", "evading"))),
             sorted(set(budgets)) or [config.audit.budget],
             list(dict.fromkeys(mechanisms or possible)),
             range(seed, seed + runs),
@@ -129,13 +129,14 @@ def simulate(
             for r in results
         ],
     )
-    write_simulation(results, config, scenario, source, runs, out)
+    about = {"types": config.type_names, "scenario": scenario, "source": source, "runs": runs}
+    write_page("simulation.html", out := out or Path("simulation.html"), results=results, **about)
     click.echo(f"\nWrote {out}, with charts and the paper's Figure 2.")
 
 
 def _simulate_bandits(steps: int, runs: int, seed: int, out: Path, as_json: bool) -> None:
     from streamaudit.cli.terminal import Terminal, print_table
-    from streamaudit.reports.pages import write_experiments
+    from streamaudit.reports.pages import write_page
     from streamaudit.simulation.bandits import run_experiments
 
     with Terminal() as terminal:
@@ -150,13 +151,14 @@ def _simulate_bandits(steps: int, runs: int, seed: int, out: Path, as_json: bool
         ["corruption", *columns],
         [[name, *(row.get(column, "") for column in columns)] for name, row in rows.items()],
     )
-    write_experiments(results, runs, out)
+    write_page("bandits.html", out, results=results, runs=runs)
     click.echo(f"\nWrote {out}, with both plots.")
 
 
 def _scenario(config: "Config", folder: Path | None, path: Path | None) -> tuple["Scenario", str]:
     """The scenario, and a sentence on where it comes from."""
     from streamaudit.simulation import scenarios
+    from streamaudit.simulation.from_state import from_state
     from streamaudit.store.state import open_state
 
     if folder and path:
@@ -167,7 +169,7 @@ def _scenario(config: "Config", folder: Path | None, path: Path | None) -> tuple
         source = "Volumes and rates are made up; give --state or --scenario for your own."
         return scenarios.assumed(config), source
     with open_state(folder) as state, state.read() as ledger:
-        scenario, doubts = scenarios.from_state(config, ledger)
+        scenario, doubts = from_state(config, ledger)
         verdicts = "simulated verdicts" if ledger.fact("simulated") else "verdicts"
     source = f"Volumes are from the state's cycles, and rates from its {verdicts}."
     return scenario, " ".join([source, *doubts])

@@ -17,6 +17,15 @@ _MECHANISMS: dict[str, type[Mechanism]] = {
 }
 
 
-def create_mechanism(config: Config, seed: int | None = None) -> Mechanism:
-    """Create the mechanism that `audit.mechanism` names. Without a seed, it is unpredictable."""
+def create_mechanism(
+    config: Config, seed: int | None = None, *, name: str | None = None
+) -> Mechanism:
+    """By default, `name` is `audit.mechanism`. Without a seed, it is unpredictable."""
+    if name is not None:
+        if name not in _MECHANISMS or (name == "fixed" and not config.has_practice):
+            raise ValueError(
+                f"the name should be one of {', '.join(_MECHANISMS)}; fixed needs fixed quotas"
+            )
+        audit = config.audit.model_copy(update={"mechanism": name})
+        config = config.model_copy(update={"audit": audit})
     return _MECHANISMS[config.audit.mechanism](config, seed)

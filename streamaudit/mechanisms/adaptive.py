@@ -18,7 +18,7 @@ from streamaudit.mechanisms.loss import Counts, Floats, Limits
 from streamaudit.mechanisms.posterior import forecast
 from streamaudit.mechanisms.spending import best_first
 
-FIRST_WEIGHTS = {"bayesian": 0.98, "leader": 0.01, "practice": 0.01}
+FIRST_WEIGHTS = {"bayesian": 0.98, "leader": 0.01, "fixed": 0.01}
 LEARNING_RATE = 2.0
 
 # The floor already explores every type, so more noise only costs. This much keeps plans uncertain.
@@ -66,7 +66,7 @@ class Adaptive(Mechanism):
         return softmax(first + eta * self._savings)
 
     def _plans(self, weighed: Counts | Floats, limits: Limits) -> Floats:
-        others = [practice(self._config, limits)] if "practice" in self._policies else []
+        others = [practice(self._config, limits)] if "fixed" in self._policies else []
         return np.vstack([weighed, *others], dtype=float)
 
     def _revise(self, row: int, decided: Counts, violations: Counts) -> None:

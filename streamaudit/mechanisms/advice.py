@@ -19,7 +19,7 @@ def warnings(config: Config) -> Iterator[str]:
                 f"violation saves {loss.saving[index]:,.10g} (external_detection x loss_external "
                 f"- loss_internal), and an inspection costs {case_type.cost:,.10g}"
             )
-        if case_type.minimum == 0:
+        if case_type.minimum == 0 and config.audit.mechanism in ("uniform", "fixed"):
             yield (
                 f"{config.type_key(index, 'minimum')}: with no inspections, nothing can be "
                 "estimated about this type"

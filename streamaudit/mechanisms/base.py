@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from streamaudit.config import Config
-from streamaudit.mechanisms.hints import Hints
+from streamaudit.mechanisms.hints import USUAL_INSPECTIONS, USUAL_RATE, Hints
 from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.loss import Counts, Floats, Limits, LossModel
 from streamaudit.mechanisms.reasons import Reason, caps
@@ -43,7 +43,7 @@ class Mechanism(ABC):
 
     def plan(self, cycle: int, cases: Mapping[str, int], budget: float) -> dict[str, int]:
         """Return each type's quota. Cycle numbers increase, and a type left out has no cases."""
-        history = self._history
+        history, cycle = self._history, operator.index(cycle)
         if len(history) and cycle <= history.cycles[-1]:
             raise ValueError(f"cycle {cycle} does not come after cycle {history.cycles[-1]}")
         if not 0 <= budget < math.inf:
@@ -125,6 +125,7 @@ class Mechanism(ABC):
         if state["version"] != STATE_VERSION:
             raise ValueError("the mechanism's state was saved by a newer release")
         self._history = History.from_state(state["history"], state["types"], self._names)
+        self._last = None
         same_mechanism = state["mechanism"] == self._config.audit.mechanism
         if not same_mechanism:
             self._history.forget_weighed()
@@ -157,8 +158,9 @@ class Mechanism(ABC):
         return hashlib.sha256(terms.encode()).hexdigest()
 
     def _pooled_belief(self) -> tuple[Floats, Floats]:
-        rates, decided = self._history.pooled_rates(), self._history.decided.sum(axis=0)
-        return rates, np.sqrt(rates * (1 - rates) / (decided + 2))
+        decided = self._history.decided.sum(axis=0) + USUAL_INSPECTIONS
+        rates = (self._history.violations.sum(axis=0) + USUAL_RATE * USUAL_INSPECTIONS) / decided
+        return rates, np.sqrt(rates * (1 - rates) / (decided + 1))
 
     def _generator(self, cycle: int) -> np.random.Generator:
         """A stream for each cycle: none needs saving, and one plan tells nothing of the next."""

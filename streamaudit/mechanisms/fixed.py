@@ -17,4 +17,4 @@ def practice(config: Config, limits: Limits) -> Counts:
 
 class FixedPractice(Mechanism):
     def _choose(self, limits: Limits, generator: np.random.Generator) -> Choice:
-        return Choice(practice(self._config, limits), "practice")
+        return Choice(practice(self._config, limits), "fixed")

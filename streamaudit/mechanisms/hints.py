@@ -15,8 +15,8 @@ from streamaudit.mechanisms.history import History
 from streamaudit.mechanisms.loss import Counts, Floats
 
 _BLOCK_CYCLES = 10
-_USUAL_RATE = 0.015
-_TYPE_INSPECTIONS = 15  # that the usual rate is worth, for a type
+USUAL_RATE = 0.015
+USUAL_INSPECTIONS = 15  # that the usual rate is worth, for a type
 _CHANNEL_OFFSET = 0.1  # its standard deviation, before any answer
 
 # The hypotheses, each with its first belief: the trust, and how far a type's own offset may stray.
@@ -76,10 +76,10 @@ def calibrate(
     Axes below are: hypothesis, type.
     """
     said, noise, found, seen = _side_by_side(rates, precisions, violations, exposure)
-    known = (found + _TYPE_INSPECTIONS * _USUAL_RATE) / (seen + _TYPE_INSPECTIONS)
+    known = (found + USUAL_INSPECTIONS * USUAL_RATE) / (seen + USUAL_INSPECTIONS)
     trusts, strays = _TRUSTS[:, None], _STRAYS[:, None] ** 2
     errors = said - trusts * known
-    weights = 1 / (noise + strays + trusts**2 * known / (seen + _TYPE_INSPECTIONS))
+    weights = 1 / (noise + strays + trusts**2 * known / (seen + USUAL_INSPECTIONS))
     total = weights.sum(axis=1) + _CHANNEL_OFFSET**-2
     common = (weights * errors).sum(axis=1) / total
     evidence = (
@@ -103,7 +103,7 @@ def _side_by_side(
         [precisions, precisions * rates, violations, exposure], starts, axis=1
     )
     heard, seen = heard + 1e-9, seen + 1e-3
-    shares = 1 / (1 / heard + _USUAL_RATE / seen)
+    shares = 1 / (1 / heard + USUAL_RATE / seen)
     shares /= shares.sum(axis=0)
     worth = 1 / (shares**2 / seen).sum(axis=0)
     return (

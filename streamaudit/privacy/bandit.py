@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamaudit.mechanisms.loss import Counts, Floats
+from streamaudit.privacy.algorithms import ALGORITHMS
 from streamaudit.privacy.corruption import Arm, Inverses
-from streamaudit.privacy.policies import POLICIES
 
 _ROUNDS = 10
 
@@ -17,19 +17,19 @@ class Bandit:
     def __init__(
         self, algorithm: str, arms: Sequence[Arm], seed: int | None, discount: float
     ) -> None:
-        if algorithm not in POLICIES:
-            raise ValueError(f"the algorithm should be one of {', '.join(POLICIES)}")
+        if algorithm not in ALGORITHMS:
+            raise ValueError(f"the algorithm should be one of {', '.join(ALGORITHMS)}")
         if not 0 < discount <= 1:
             raise ValueError("the discount should be above 0 and at most 1")
-        self._policy, self._inverse = POLICIES[algorithm], Inverses(arms)
+        self._scores, self._inverse = ALGORITHMS[algorithm], Inverses(arms)
         self._generator, self._discount = np.random.default_rng(seed), discount
-        self._totals = np.zeros((3, len(arms)))
-        self._asked, self._answers, self._yeses = self._totals
+        self._asked, self._answers, self._yeses = np.zeros((3, len(arms)))
 
     def choose(self) -> int:
         """The arm to ask next. The answer may come after further choices, or never."""
-        self._totals *= self._discount
-        arm = int(self._policy(*self._evidence(), self._inverse, self._generator).argmax())
+        for total in (self._asked, self._answers, self._yeses):
+            total *= self._discount
+        arm = int(self._scores(*self._evidence(), self._inverse, self._generator).argmax())
         self._asked[arm] += 1
         return arm
 
@@ -59,7 +59,7 @@ class BatchBandit(Bandit):
     """For a caller that keeps the totals itself, and asks many questions at once."""
 
     def recall(self, asked: Floats, answers: Floats, yeses: Floats) -> None:
-        self._totals[:] = asked, answers, yeses
+        self._asked, self._answers, self._yeses = np.array([asked, answers, yeses], float)
 
     def choose_many(self, count: int, room: Counts) -> Counts:
         """How often to ask each arm, which is never more than its `room`."""
@@ -67,7 +67,7 @@ class BatchBandit(Bandit):
         while (left := count - chosen.sum()) > 0 and (chosen < room).any():
             shape = min(left, math.ceil(count / _ROUNDS)), len(room)
             counts, means = (np.broadcast_to(row, shape) for row in self._evidence())
-            scores = self._policy(counts, means, self._inverse, self._generator)
+            scores = self._scores(counts, means, self._inverse, self._generator)
             picks = np.where(chosen < room, scores, -np.inf).argmax(axis=1)
             more = np.minimum(np.bincount(picks, minlength=len(room)), room - chosen)
             chosen += more

@@ -27,10 +27,3 @@ def private_upper_bound(means: Sequence[float], epsilon: float, steps: int) -> f
     """The corollary: `Σ 2 ln T / (Δ · ((e^ε - 1) / (e^ε + 1))²)`."""
     gaps = [max(means) - mean for mean in means]
     return sum(2 * math.log(steps) / (gap * math.tanh(epsilon / 2) ** 2) for gap in gaps if gap)
-
-
-def answers_per_inspection(epsilon: float, rate: float) -> float:
-    """How many honest noisy answers tell as much of a rate as one verdict, by their variances."""
-    gain = math.tanh(epsilon / 2)
-    noisy = (1 - gain) / 2 + gain * rate
-    return noisy * (1 - noisy) / (gain**2 * rate * (1 - rate))

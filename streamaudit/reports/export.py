@@ -89,7 +89,7 @@ def events(state: State, *, with_cycle: bool = False) -> Iterator[Row]:
         return [(s.filing, list(own) if s.events < SMALL_EVENTS else own) for s, own in parts]
 
     for (number,) in numbers:
-        start = calendar.local(calendar.cycle(number).start)
+        start = calendar.local_start(number)
         for filing, parts in state.read_files(partial(parts_of, number)):
             filed = {"cycle": start, "filing": filing} if with_cycle else {}
             yield from (message | filed for part in parts for message in to_messages(part))
@@ -142,7 +142,7 @@ def inspections(ledger: Ledger) -> Iterator[Row]:
     columns = [tables.inspections.c[name] for name in Inspection.model_fields]
     query = sa.select(*columns, standing_verdict().label("verdict"))
     for row in ledger.select(query.order_by(tables.inspections.c.seq)).mappings():
-        start = calendar.local(calendar.cycle(row["cycle"]).start)
+        start = calendar.local_start(row["cycle"])
         yield {**row, "cycle": start, "simulated": simulated}
 
 
@@ -155,7 +155,7 @@ def outside_reports(ledger: Ledger) -> Iterator[Row]:
             "user": row.user,
             "patient": row.patient,
             "note": row.note,
-            "cycle": calendar.local(calendar.cycle(row.cycle).start),
+            "cycle": calendar.local_start(row.cycle),
             "type": row.type,
             "drawn": None if row.type is None else row.inspection is not None,
             "inspection": row.inspection,
@@ -176,9 +176,7 @@ def _as_stored(ledger: Ledger, what: str) -> Iterator[Row]:
     query = sa.select(*(table.c[name] for name in COLUMNS[what])).order_by(table.c.seq)
     for row in ledger.select(query).mappings():
         plain = {name: v.isoformat() if isinstance(v, datetime) else v for name, v in row.items()}
-        yield plain | (
-            {"cycle": calendar.local(calendar.cycle(row["cycle"]).start)} if "cycle" in row else {}
-        )
+        yield plain | ({"cycle": calendar.local_start(row["cycle"])} if "cycle" in row else {})
 
 
 def rejected_records(ledger: Ledger, kind: str) -> Iterator[bytes]:

@@ -14,7 +14,7 @@ from streamaudit.audit.casebook import stored_calendar
 from streamaudit.reports import export
 from streamaudit.reports.assessment import assess
 from streamaudit.reports.export import Row
-from streamaudit.reports.pages import render, report_page
+from streamaudit.reports.pages import render
 from streamaudit.reports.writers import write_csv
 from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
@@ -49,7 +49,7 @@ def write_pack(
     files = {f"{name}.csv": _csv(rows, export.COLUMNS[name]) for name, rows in parts.items()}
     files["journal.csv"] = _journal(ledger, start)
     files["configurations.json"] = _configurations(ledger, start, end)
-    files["report.html"] = report_page(assessment).encode()
+    files["report.html"] = render("report.html", assessment=assessment).encode()
     files["README.txt"] = render("pack.txt", assessment=assessment, seq=seq, head=head).encode()
     sums = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items())
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as pack:

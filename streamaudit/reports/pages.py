@@ -1,50 +1,17 @@
 """Writes self-contained HTML pages. They hold totals only, and no user or patient."""
 
 import base64
-from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import jinja2
 
-from streamaudit.config import Config
 from streamaudit.mechanisms.intervals import ENOUGH_FOUND
 from streamaudit.reports.assessment import Assessment
-from streamaudit.simulation.bandits import Experiments
-from streamaudit.simulation.contest import Result
-from streamaudit.simulation.world import Scenario
 
 
-def report_page(assessment: Assessment) -> str:
-    return render("report.html", assessment=assessment)
-
-
-def write_report(assessment: Assessment, path: Path) -> None:
-    path.write_text(report_page(assessment), "utf-8")
-
-
-def write_simulation(
-    results: Sequence[Result],
-    config: Config,
-    scenario: Scenario,
-    source: str,
-    runs: int,
-    path: Path,
-) -> None:
-    types = zip(config.type_names, scenario.volumes.mean(axis=0), scenario.rates, strict=True)
-    _write(
-        "simulation.html",
-        path,
-        results=results,
-        types=types,
-        scenario=scenario,
-        source=source,
-        runs=runs,
-    )
-
-
-def write_experiments(results: Experiments, runs: int, path: Path) -> None:
-    _write("bandits.html", path, results=results, runs=runs)
+def write_page(template: str, path: Path, **context: object) -> None:
+    path.write_text(render(template, **context), "utf-8")
 
 
 def environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
@@ -54,17 +21,13 @@ def environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
 
 
 def render(template: str, **context: object) -> str:
-    from streamaudit.reports import charts  # matplotlib is slow to load
+    from streamaudit.reports.charts import audit, simulation  # matplotlib is slow to load
 
     if isinstance(assessment := context.get("assessment"), Assessment):
         period = _period(assessment.starts[0], assessment.end)
         context |= vars(assessment) | {"period": period, "enough_found": ENOUGH_FOUND}
     templates = environment(jinja2.PackageLoader(__package__))
-    return templates.get_template(template).render(context, charts=charts)
-
-
-def _write(template: str, path: Path, **context: object) -> None:
-    path.write_text(render(template, **context), "utf-8")
+    return templates.get_template(template).render(context, charts=audit, figures=simulation)
 
 
 def _period(start: datetime, end: datetime) -> str:

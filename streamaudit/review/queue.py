@@ -13,7 +13,7 @@ from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 
 Case = sa.Row[*tuple[Any, ...]]
-Status = Literal["pending", "decided", "all"]
+Status = Literal["pending", "reviewed", "all"]
 
 _TAKEN_FOR = timedelta(hours=24)  # then a case that someone took and left is free again
 
@@ -45,8 +45,8 @@ def _assignee(now: datetime) -> sa.ScalarSelect[Any]:
 
 
 def has_status(status: Status) -> sa.ColumnElement[bool]:
-    decided = sa.exists().where(tables.verdicts.c.inspection == CASES.c.id)
-    return {"pending": ~decided, "decided": decided, "all": sa.true()}[status]
+    reviewed = sa.exists().where(tables.verdicts.c.inspection == CASES.c.id)
+    return {"pending": ~reviewed, "reviewed": reviewed, "all": sa.true()}[status]
 
 
 def find_cases(

@@ -1,1 +1,1 @@
-"""Synthetic hospitals, for trying streamaudit without real patients' data."""
+"""Simulated years, reduced to counts, in which mechanisms and bandits are compared."""

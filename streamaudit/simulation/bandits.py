@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamaudit.mechanisms.loss import Counts, Floats
+from streamaudit.privacy.algorithms import ALGORITHMS, Algorithm
 from streamaudit.privacy.bounds import lower_bound, private_upper_bound
 from streamaudit.privacy.corruption import Arm, Corruption, Inverses, mean_function
-from streamaudit.privacy.policies import POLICIES, Policy
 from streamaudit.randomized_response import RandomizedResponse
 
 MEANS = [0.9, *[0.6] * 9]
@@ -46,10 +46,10 @@ def run_experiments(
     private: list[list[Arm]] = [[RandomizedResponse(e)] * len(MEANS) for e in EPSILONS]
     marks = np.unique(np.linspace(1, steps, _POINTS).astype(np.int64))
     by_step, by_epsilon = {}, {}
-    for done, (name, policy) in enumerate(POLICIES.items(), 1):
-        regrets = mean_regrets(policy, [FIXED, *private], marks, runs, seed)
+    for done, (name, algorithm) in enumerate(ALGORITHMS.items(), 1):
+        regrets = mean_regrets(algorithm, [FIXED, *private], marks, runs, seed)
         by_step[name], by_epsilon[name] = regrets[:, 0], regrets[-1, 1:]
-        on_progress(done, len(POLICIES))
+        on_progress(done, len(ALGORITHMS))
     by_step["lower bound"] = np.array([lower_bound(MEANS, FIXED, mark) for mark in marks])
     by_epsilon["lower bound"] = np.array([lower_bound(MEANS, arms, steps) for arms in private])
     by_epsilon["corollary"] = np.array([private_upper_bound(MEANS, e, steps) for e in EPSILONS])
@@ -57,7 +57,7 @@ def run_experiments(
 
 
 def mean_regrets(
-    policy: Policy, problems: Sequence[Sequence[Arm]], marks: Counts, runs: int, seed: int
+    algorithm: Algorithm, problems: Sequence[Sequence[Arm]], marks: Counts, runs: int, seed: int
 ) -> Floats:
     """By mark and problem. All the runs advance together. Every `g` must increase."""
     generator, shape = np.random.default_rng(seed), (runs, len(problems), len(MEANS))
@@ -70,7 +70,7 @@ def mean_regrets(
     regrets = []
     for span in np.diff(marks, prepend=0):
         for _ in range(span):
-            scores = policy(counts, yeses / np.maximum(counts, 1), inverse, generator)
+            scores = algorithm(counts, yeses / np.maximum(counts, 1), inverse, generator)
             pulled = scores.argmax(axis=-1, keepdims=True) == np.arange(len(MEANS))
             counts += pulled
             yeses += pulled & (generator.random((*shape[:2], 1)) < chances)

@@ -1,8 +1,9 @@
 """Plays mechanisms and budgets against the same simulated years."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import product
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -31,14 +32,11 @@ class Result:
 
 
 def play_mechanism(name: MechanismName, config: Config, scenario: Scenario, seed: int) -> World:
-    config = config.model_copy(
-        update={"audit": config.audit.model_copy(update={"mechanism": name})}
-    )
     if name == "rma":  # only the paper's mechanism has an estimator for a ranked recommender
         return play(
             RegretMinimizingAudit(config, seed, scenario.recommender), config, scenario, seed
         )
-    return play(create_mechanism(config, seed), config, scenario, seed)
+    return play(create_mechanism(config, seed, name=name), config, scenario, seed)
 
 
 def run_contest(
@@ -59,11 +57,9 @@ def run_contest(
         setting = replace(scenario, staff=staff, budgets=by_row.round(6))
         runs = []
         for seed in seeds:
-            runs.append(
-                astuple(outcome_of(play_mechanism(mechanism, config, setting, seed), config))
-            )
+            runs.append(vars(outcome_of(play_mechanism(mechanism, config, setting, seed), config)))
             on_progress(len(results) * len(seeds) + len(runs), len(entries) * len(seeds))
-        inspections, found, missed, saving = np.mean(runs, axis=0).tolist()
-        error = float(np.std(runs, axis=0, ddof=1)[-1] / np.sqrt(len(runs)))
-        results.append(Result(staff, budget, mechanism, inspections, found, missed, saving, error))
+        means = {name: fmean(run[name] for run in runs) for name in runs[0]}
+        error = stdev(run["saving"] for run in runs) / len(runs) ** 0.5
+        results.append(Result(staff, budget, mechanism, **means, saving_error=error))
     return results

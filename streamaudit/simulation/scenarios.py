@@ -1,4 +1,4 @@
-"""Where a simulation's volumes and rates come from: a file, a state, or assumptions."""
+"""Where a simulation's volumes and rates come from: a file, or assumptions."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -7,15 +7,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from streamaudit.audit.casebook import stored_calendar
-from streamaudit.audit.results import load_history
 from streamaudit.config import Config
 from streamaudit.config.values import DAY, Count, Share
 from streamaudit.errors import ConfigError
 from streamaudit.mechanisms.estimators import RankedRecommender
 from streamaudit.mechanisms.loss import Floats
 from streamaudit.simulation.world import Scenario
-from streamaudit.store.ledger import Ledger
 from streamaudit.toml_file import Section, load_settings, suggestion
 
 _A_MONDAY = date(2001, 1, 1)
@@ -55,6 +52,8 @@ def from_file(config: Config, path: Path) -> Scenario:
         raise ConfigError(f"{path}: types: the configuration has no type named {name}{hint}")
     if sorted(entry.name for entry in given.types) != sorted(config.type_names):
         raise ConfigError(f"{path}: types: give each of {', '.join(config.type_names)} once")
+    if given.beta and given.recommender != "ranked":
+        raise ConfigError(f'{path}: beta: goes only with recommender = "ranked"')
     cases, rates = np.array([(by_name[n].cases, by_name[n].rate) for n in config.type_names]).T
     return Scenario(
         *_week(config, cases, given.weekend),
@@ -64,28 +63,6 @@ def from_file(config: Config, path: Path) -> Scenario:
         verdicts_lost=given.verdicts_lost,
         recommender=RankedRecommender(given.beta) if given.recommender == "ranked" else None,
     )
-
-
-def from_state(config: Config, ledger: Ledger) -> tuple[Scenario, list[str]]:
-    """The state's recent cycles, over and over, and a sentence for each kind of doubtful rate."""
-    history = load_history(ledger, config.type_names, latest=config.audit.learning_horizon)
-    if not history.cases.any():
-        raise ConfigError("--state: no closed cycle there has cases of the configured types")
-    calendar = stored_calendar(ledger)
-    starts = [calendar.cycle(number).start for number in history.cycles.tolist()]
-    budgets = [config.audit.budget_on(start.astimezone(calendar.zone).date()) for start in starts]
-    decided, found = history.decided.sum(axis=0), history.violations.sum(axis=0)
-    rates = np.where(decided > 0, found / np.maximum(decided, 1), assumed(config).rates)
-    names = np.array(config.type_names)
-    doubts = [
-        sentence.format(", ".join(names[chosen]))
-        for chosen, sentence in (
-            (decided == 0, "With no verdicts on {}, those rates are made up."),
-            ((decided > 0) & (found == 0), "With no violation found in {}, those rates are 0."),
-        )
-        if chosen.any()
-    ]
-    return Scenario(history.cases.astype(float), np.array(budgets), rates), doubts
 
 
 def assumed(config: Config) -> Scenario:

@@ -18,7 +18,7 @@ class Outcome:
     found: int
     missed: int
     saving: float
-    """The loss prevented, less the cost of the inspections."""
+    """The loss prevented in expectation, which is steadier than by `found`, less the cost."""
 
 
 def outcome_of(world: World, config: Config) -> Outcome:
@@ -35,7 +35,7 @@ def simulate(
     cycles: int = 365,
     seed: int = 1,
 ) -> Outcome:
-    """`mechanism` is any object with `plan` and `observe`. One seed gives all the same cases."""
+    """`mechanism` is any object with `plan` and `observe`. One seed gives the same cases."""
     if staff not in get_args(Staff) or cycles < 1:
         raise ValueError(f"staff should be one of {', '.join(get_args(Staff))}, and cycles above 0")
     given = scenarios.from_file(config, Path(scenario)) if scenario else scenarios.assumed(config)

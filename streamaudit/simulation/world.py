@@ -116,9 +116,12 @@ def play(mechanism: Planner, config: Config, scenario: Scenario, seed: int) -> W
         cases, budget = world.begin(cycle), float(history.budgets[cycle])
         plan, limits = mechanism.plan(cycle, named(cases), budget), loss.limits(cases, budget)
         quotas = np.array([operator.index(plan.get(name, 0)) for name in config.type_names])
-        allowed = max(budget, float(limits.floor @ limits.cost))
-        if (quotas < 0).any() or (quotas > cases).any() or not fits(quotas @ limits.cost, allowed):
-            raise ValueError(f"cycle {cycle}: the quotas must be within the cases and the budget")
+        if unknown := plan.keys() - config.type_names:
+            raise ValueError(f"cycle {cycle}: the configuration has no type named {min(unknown)!r}")
+        if (quotas < limits.floor).any() or (quotas > cases).any():
+            raise ValueError(f"cycle {cycle}: a quota must be between its minimum and its cases")
+        if not fits(quotas @ limits.cost, max(budget, float(limits.floor @ limits.cost))):
+            raise ValueError(f"cycle {cycle}: the quotas cost more than the budget")
         for past in world.inspect(cycle, quotas):
             mechanism.observe(past, named(history.decided[past]), named(history.violations[past]))
     return world

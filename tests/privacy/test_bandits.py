@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -6,16 +7,15 @@ from scipy.optimize import brentq
 from support import cli, json_lines
 
 from streamaudit import Corruption, RandomizedResponse, create_bandit
+from streamaudit.privacy.algorithms import ALGORITHMS, kl_upper
 from streamaudit.privacy.bounds import (
-    answers_per_inspection,
     divergence,
     lower_bound,
     private_upper_bound,
 )
-from streamaudit.privacy.policies import POLICIES, kl_upper
 from streamaudit.simulation.bandits import MEANS, mean_regrets
 
-ALGORITHMS = ["ts-cf", "kl-ucb-cf", "ucb-cf"]
+NAMES = ["ts-cf", "kl-ucb-cf", "ucb-cf"]
 EPSILONS = [0.5, 1, 2, 8]
 REFERENCE_REGRET = {
     "ts-cf": [874, 322, 121, 54],
@@ -33,10 +33,10 @@ def play(bandit, chances, steps, answered=lambda arm: True):
     return np.bincount(choices[steps // 2 :], minlength=len(chances)) / (steps / 2)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", NAMES)
 def test_regret_on_the_papers_experiment(algorithm):
     problems = [[RandomizedResponse(epsilon)] * len(MEANS) for epsilon in EPSILONS]
-    (regrets,) = mean_regrets(POLICIES[algorithm], problems, np.array([20_000]), runs=30, seed=1)
+    (regrets,) = mean_regrets(ALGORITHMS[algorithm], problems, np.array([20_000]), runs=30, seed=1)
     assert (regrets < 1.15 * np.array(REFERENCE_REGRET[algorithm])).all()
     assert (np.diff(regrets) < 0).all()
 
@@ -46,10 +46,9 @@ def test_the_bounds():
     assert [round(lower_bound(MEANS, arms, 20_000)) for arms in private] == [2420, 638, 197, 86]
     upper = [private_upper_bound(MEANS, epsilon, 20_000) for epsilon in EPSILONS]
     assert upper == pytest.approx([9906, 2783, 1025, 595], abs=1)
-    assert round(answers_per_inspection(1, 0.01)) == 94
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", NAMES)
 @pytest.mark.parametrize(
     ("best", "feedback"),
     [(Corruption(0.1, 0.5), 0.46), (Corruption(0.9, 0.1), 0.18), (lambda mean: mean**2 / 2, 0.405)],
@@ -63,13 +62,13 @@ def test_the_best_arm_is_found_though_its_feedback_is_lowest(algorithm, best, fe
     )
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", NAMES)
 def test_an_arm_that_never_answers_is_not_asked_for_ever(algorithm):
     bandit = create_bandit(algorithm, [RandomizedResponse(2)] * 3, seed=3)
     assert play(bandit, [0.2, 0.6, 0], 1000, answered=lambda arm: arm != 2)[1] > 0.8
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", NAMES)
 def test_a_discount_follows_a_change(algorithm):
     bandit = create_bandit(algorithm, [RandomizedResponse(3)] * 2, seed=3, discount=0.99)
     assert play(bandit, [0.9, 0.1], 2000)[0] > 0.8
@@ -112,6 +111,17 @@ def test_simulate_runs_both_experiments(tmp_path):
     short = ["simulate", "--bandits", "--cycles", 200, "--runs", 2]
     rows = json_lines(cli(*short, "--json").stdout)
     assert [row["corruption"] for row in rows][-2:] == ["ε = 8", "fixed"]
-    assert all(0 < row[name] <= 60 for row in rows for name in POLICIES)
+    assert all(0 < row[name] <= 60 for row in rows for name in ALGORITHMS)
     cli(*short, "--out", tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text().count("<img") == 2
+
+
+def test_a_copy_of_a_fading_bandit_chooses_as_the_original_does():
+    original = create_bandit("ucb-cf", [RandomizedResponse(2)] * 3, seed=1, discount=0.9)
+    choices = []
+    for bandit in (copy.deepcopy(original), original):
+        choices.append([])
+        for step in range(200):
+            choices[-1].append(arm := bandit.choose())
+            bandit.update(arm, arm == step // 100)
+    assert choices[0] == choices[1]

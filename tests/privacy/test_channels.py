@@ -12,9 +12,14 @@ from support import case_type, channel, cli, event, json_lines, on_both_ledgers
 
 from streamaudit import load_config
 from streamaudit.audit.audit import open_audit
+from streamaudit.audit.casebook import wall_clock
+from streamaudit.audit.feedback.answers import count_answer
 from streamaudit.audit.replay import Replay
 from streamaudit.formats.files import read_messages
 from streamaudit.model import Answer
+from streamaudit.stream.clock import GuardedClock
+from streamaudit.stream.status import Status
+from streamaudit.web.metrics import AuditCollector
 
 TYPES = [case_type("a"), case_type("b"), case_type("c")]
 
@@ -214,3 +219,28 @@ def test_retention_erases_the_questions_but_not_that_they_were_asked(site):
 def test_an_impossible_channel_is_refused(site, settings, complaint):
     site.configure(channels=[channel(**settings)])
     assert complaint in cli("check-config", "--config", site.config, exit_code=2).stderr
+
+
+def test_a_rate_in_the_metrics_never_moves_with_one_answer(site):
+    """However many answers another type gets meanwhile."""
+    types, privacy = [case_type("a"), case_type("b")], {"minimum_answers": 5}
+    config = site.load(types, channels=[channel(questions=40)], privacy=privacy)
+    site.replay([event(user=f"{name}{n}", type=name) for name in "ab" for n in range(20)])
+    tokens = {
+        name: [q["token"] for q in site.export("questions") if q["user"][0] == name]
+        for name in "ab"
+    }
+    with open_audit(config, site.state) as audit:
+        collector = AuditCollector(audit, Status(GuardedClock(wall_clock)))
+
+        def rate_after(name, noisy, answers):
+            with audit.state.write() as ledger:
+                for _ in range(answers):
+                    answer = Answer(token=tokens[name].pop(), noisy=noisy)
+                    count_answer(audit.key, ledger, answer, wall_clock())
+            (rates,) = (f.samples for f in collector.collect() if f.name.endswith("feedback_rate"))
+            return [rate.value for rate in rates if rate.labels["type"] == "a"]
+
+        first = rate_after("a", False, 5)
+        assert rate_after("a", True, 1) == rate_after("b", True, 15) == first
+        assert rate_after("a", True, 4) > first

@@ -26,7 +26,7 @@ from streamaudit.web.monitoring import monitoring_routes
 
 PINNED = Path(__file__).with_name("surface.txt")
 PAGES = {path.stem: path.read_text() for path in (PROJECT / "docs").glob("*.md")}
-INTERNAL_METHODS = {"hear", "overrule"}
+INTERNAL_METHODS = {"hear", "overrule", "of"}
 
 
 def python_names():
@@ -38,6 +38,9 @@ def python_names():
             if not member.startswith("_") and member not in INTERNAL_METHODS:
                 yield "python", f"{name}.{member}"
                 methods |= {f"{name}.{member}": found} if inspect.isfunction(found) else {}
+        yield from (
+            ("python", f"{name}.{field}") for field in getattr(value, "__dataclass_fields__", ())
+        )
         for label, function in methods.items():
             for place, parameter in enumerate(inspect.signature(function).parameters.values()):
                 where = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else place

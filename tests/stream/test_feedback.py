@@ -28,9 +28,8 @@ def ask(live, label, each=100):
 
 def test_answers_change_the_plan_and_a_kill_counts_none_twice(live):
     channels = [channel(questions=200, epsilon=3)]
-    live.configure(
-        TYPES, cycle=SHORT, channels=channels, privacy={"answer_url": "https://x.example/a"}
-    )
+    privacy = {"answer_url": "https://x.example/a", "minimum_answers": 5}
+    live.configure(TYPES, cycle=SHORT, channels=channels, privacy=privacy)
     live.start()
     questions = ask(live, "first")
     assert questions[0]["url"] == "https://x.example/a#" + questions[0]["token"]

@@ -1,5 +1,6 @@
 """Reads the totals of noisy answers, and journals those that can no longer change."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -68,9 +69,14 @@ def heard(config: Config, ledger: Ledger, period: range) -> dict[str, dict[str, 
     return results
 
 
-def answer_lots(config: Config, ledger: Ledger) -> int:
-    """When to refresh a shown rate. One that moved with each answer would reveal that answer."""
-    return ledger.counters().get("answer.stored", 0) // config.privacy.minimum_answers
+def answer_counts(ledger: Ledger) -> Counter[tuple[str, str]]:
+    """By channel and type, over all time."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for table in (tables.tallies, tables.open_tallies):
+        labels = table.c.channel, table.c.type
+        sums = ledger.select(sa.select(*labels, sa.func.sum(table.c.answers)).group_by(*labels))
+        counts.update({(channel, name): int(answers) for channel, name, answers in sums})
+    return counts
 
 
 def close_tallies(ledger: Ledger, read_until: datetime) -> None:

@@ -8,8 +8,6 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
-from streamaudit.audit.configurations import latest_config
-from streamaudit.audit.feedback.tallies import answer_lots
 from streamaudit.audit.results import results_version
 from streamaudit.errors import RefusedError, StreamauditError
 from streamaudit.reports.assessment import assess
@@ -28,16 +26,16 @@ router = APIRouter()
 
 _SHOWN_CYCLES = 366
 _PAGE_LOOKS = 100
+_ANSWERS = 50  # new ones that are worth drawing the charts again
 
 
 @router.get("/oversight")
 def oversight(request: Request, reviewer: Viewer) -> Response:
     state = reviewer.book.state
     with state.read() as ledger:
-        version, config = results_version(ledger), latest_config(ledger)
-        lots = answer_lots(config, ledger) if config else 0
+        version = *results_version(ledger), ledger.counters().get("answer.stored", 0) // _ANSWERS
         now, pending = feed(ledger), find_cases(reviewer, ledger, has_status("pending"))
-    results = _results(state, (*version, lots)) if version[0] else None
+    results = _results(state, version) if version[0] else None
     return page(request, "oversight.html", feed=now, pending=pending, results=results)
 
 

@@ -7,11 +7,11 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.feedback.tallies import answer_lots
 from streamaudit.audit.results import results_version
+from streamaudit.store import tables
 from streamaudit.store.ledger import Ledger
 from streamaudit.stream.status import Status
-from streamaudit.web.metrics.feedback import feedback_metrics
+from streamaudit.web.metrics.feedback import FeedbackMetrics
 from streamaudit.web.metrics.flow import flow_metrics
 from streamaudit.web.metrics.results import result_metrics
 
@@ -21,17 +21,17 @@ Reader = Callable[[Audit, Ledger], list[Metric]]
 class AuditCollector(Collector):
     def __init__(self, audit: Audit, status: Status) -> None:
         self._audit, self._status = audit, status
-        self._lock = Lock()
+        self._lock, self._feedback = Lock(), FeedbackMetrics()
         self._kept: dict[Reader, tuple[object, list[Metric]]] = {}
 
     def collect(self) -> list[Metric]:
         audit = self._audit
         with self._lock, audit.state.read() as ledger:
-            lots = answer_lots(audit.config, ledger)
+            heard = ledger.last_seq(tables.cycles), ledger.counters().get("answer.stored")
             return [
                 *flow_metrics(audit, ledger, self._status),
                 *self._read(result_metrics, ledger, version=results_version(ledger)),
-                *self._read(feedback_metrics, ledger, version=(ledger.closed_until(), lots)),
+                *self._read(self._feedback, ledger, version=heard),
             ]
 
     def _read(self, reader: Reader, ledger: Ledger, version: object) -> list[Metric]:

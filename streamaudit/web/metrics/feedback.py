@@ -3,35 +3,32 @@
 from prometheus_client.core import Metric
 
 from streamaudit.audit.audit import Audit
-from streamaudit.audit.feedback.tallies import heard, remembered
+from streamaudit.audit.feedback.tallies import answer_counts, heard, remembered
+from streamaudit.mechanisms.intervals import Estimate
 from streamaudit.store.ledger import Ledger
 from streamaudit.web.metrics.families import ends, metric
 
 
-def feedback_metrics(audit: Audit, ledger: Ledger) -> list[Metric]:
-    totals = {
-        (channel, name): total
-        for channel, by_type in heard(
-            audit.config, ledger, remembered(audit.config, ledger)
-        ).items()
-        for name, total in by_type.items()
-    }
-    asked = {labels: total.asked for labels, total in totals.items()}
-    answers = {labels: total.answers for labels, total in totals.items()}
-    rates = {
-        labels + end: value
-        for labels, total in totals.items()
-        for end, value in ends(total.rate).items()
-    }
-    return [
-        metric("feedback_questions", "Questions that were asked.", asked, "channel", "type"),
-        metric("feedback_answers", "Noisy answers to them.", answers, "channel", "type"),
-        metric(
-            "feedback_rate",
-            "The violation rate that they suggest.",
-            rates,
-            "channel",
-            "type",
-            "stat",
-        ),
-    ]
+class FeedbackMetrics:
+    """A rate that moved with one answer would reveal it, so each waits for many of its own."""
+
+    def __init__(self) -> None:
+        self._shown: dict[tuple[str, str], tuple[int, Estimate | None]] = {}
+
+    def __call__(self, audit: Audit, ledger: Ledger) -> list[Metric]:
+        config, ever = audit.config, answer_counts(ledger)
+        asked, answers, rates = {}, {}, dict[tuple[str, ...], float]()
+        for channel, by_type in heard(config, ledger, remembered(config, ledger)).items():
+            for name, total in by_type.items():
+                labels = channel, name
+                then, rate = self._shown.get(labels, (0, None))
+                if not rate or ever[labels] - then >= config.privacy.minimum_answers:
+                    _, rate = self._shown[labels] = ever[labels], total.rate
+                asked[labels], answers[labels] = total.asked, total.answers
+                rates |= {labels + end: value for end, value in ends(rate).items()}
+        by = "channel", "type"
+        return [
+            metric("feedback_questions", "Questions that were asked.", asked, *by),
+            metric("feedback_answers", "Noisy answers to them.", answers, *by),
+            metric("feedback_rate", "The violation rate that they suggest.", rates, *by, "stat"),
+        ]

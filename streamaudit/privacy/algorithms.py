@@ -12,7 +12,7 @@ from numpy.random import Generator
 from streamaudit.mechanisms.loss import Floats
 from streamaudit.privacy.corruption import Inverses
 
-Policy = Callable[[Floats, Floats, Inverses, Generator], Floats]
+Algorithm = Callable[[Floats, Floats, Inverses, Generator], Floats]
 
 _TINY = 1e-9
 _NEWTON_STEPS = 5
@@ -40,7 +40,7 @@ def wrapper(counts: Floats, means: Floats, inverse: Inverses, generator: Generat
     return _untried_first(counts, rewards + np.sqrt(_allowance(counts) / 2), generator)
 
 
-POLICIES: dict[str, Policy] = {
+ALGORITHMS: dict[str, Algorithm] = {
     "kl-ucb-cf": kl_ucb_cf,
     "ucb-cf": ucb_cf,
     "ts-cf": ts_cf,

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from streamaudit.audit.calendar import Calendar
 from streamaudit.config import load_config
-from streamaudit.simulation.hospital import Hospital
+from streamaudit.synthetic.hospital import Hospital
 
 CONFIGURATION = files(__package__).joinpath("hospital.toml").read_text("utf-8")
 

@@ -1,0 +1,1 @@
+"""The synthetic hospital, event by event, for the demos and the benchmarks."""
