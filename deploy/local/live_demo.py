@@ -91,6 +91,7 @@ def running_daemon(folder: Path, address: str) -> Iterator[tuple[Config, subproc
             yield config, daemon
         finally:
             daemon.terminate()
+            daemon.wait()  # after Ctrl-C, leaving the block would not
 
 
 def _is_ready(config: Config) -> bool:

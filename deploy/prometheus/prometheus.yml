@@ -7,4 +7,4 @@ rule_files: [alerts.yml]
 scrape_configs:
   - job_name: streamaudit
     static_configs:
-      - targets: ["streamaudit:9464"]
+      - targets: ["streamaudit:9464"]  # as in Compose; otherwise, the daemon's http.listen

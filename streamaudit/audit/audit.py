@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from streamaudit.audit.calendar import Calendar
-from streamaudit.audit.casebook import Casebook, Clock, wall_clock
+from streamaudit.audit.casebook import Casebook, Clock, keep_calendar, wall_clock
 from streamaudit.audit.classify.classifiers import Classifiers
 from streamaudit.audit.classify.crosswalk import Crosswalk
 from streamaudit.audit.engine import Engine
 from streamaudit.config import Config
-from streamaudit.errors import ConfigError
 from streamaudit.formats.messages import EARLIEST_EVENT, Reading
 from streamaudit.mechanisms.experts import ExpertGrid
-from streamaudit.store import tables
 from streamaudit.store.key import Key
 from streamaudit.store.ledger import Ledger
 from streamaudit.store.state import SCRATCH, own_state
@@ -50,20 +48,6 @@ def open_audit(
     calendar = Calendar(config.cycle.length, config.cycle.zone)
     with own_state(folder, key, config.shared) as (state, key):
         with state.write() as ledger:
-            _keep_calendar(ledger, calendar)
+            keep_calendar(ledger, calendar)
         engine = Engine("UTC", state.scratch / "audit")
         yield Audit(calendar, state, key, clock, config, classifiers, engine, reading)
-
-
-def _keep_calendar(ledger: Ledger, calendar: Calendar) -> None:
-    wanted = {"seconds": int(calendar.length.total_seconds()), "timezone": calendar.zone.key}
-    stored = ledger.fact("calendar")
-    if stored == wanted:
-        return
-    if stored and ledger.last_seq(tables.segments):
-        key = "length" if stored["seconds"] != wanted["seconds"] else "timezone"
-        raise ConfigError(
-            f"cycle.{key}: this state's events are filed in cycles of {stored['seconds']} seconds "
-            f"in {stored['timezone']}; keep that calendar, or start a new state"
-        )
-    ledger.set_fact("calendar", wanted)

@@ -8,6 +8,9 @@ from zoneinfo import ZoneInfo
 
 from streamaudit.audit.calendar import Calendar
 from streamaudit.audit.classify.crosswalk import CROSSWALK_SCHEMA, Crosswalk
+from streamaudit.config.values import spelled
+from streamaudit.errors import ConfigError
+from streamaudit.store import tables
 from streamaudit.store.key import Key
 from streamaudit.store.ledger import Ledger
 from streamaudit.store.state import State
@@ -35,6 +38,22 @@ class Casebook:
 def stored_calendar(ledger: Ledger) -> Calendar:
     stored = ledger.fact("calendar") or {"seconds": 86_400, "timezone": "UTC"}
     return Calendar(timedelta(seconds=stored["seconds"]), ZoneInfo(stored["timezone"]))
+
+
+def keep_calendar(ledger: Ledger, calendar: Calendar) -> None:
+    check_calendar(ledger, calendar)
+    seconds = int(calendar.length.total_seconds())
+    ledger.set_fact("calendar", {"seconds": seconds, "timezone": calendar.zone.key})
+
+
+def check_calendar(ledger: Ledger, calendar: Calendar) -> None:
+    stored = stored_calendar(ledger)
+    if stored != calendar and ledger.last_seq(tables.segments):
+        raise ConfigError(
+            f"cycle.{'length' if stored.length != calendar.length else 'timezone'}: this state's "
+            f"events are filed in cycles of {spelled(stored.length)} in {stored.zone.key}; "
+            "keep that calendar, or start a new state"
+        )
 
 
 @lru_cache(2)

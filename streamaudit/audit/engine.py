@@ -53,3 +53,8 @@ def quoted(text: str) -> str:
 def numbered(table: pa.Table) -> pa.Table:
     """With a column of row numbers, under a name that no header can have: `" row"`."""
     return table.append_column(" row", pa.arange(0, len(table)))
+
+
+def rows_of(table: pa.Table, chosen: pa.Table) -> pa.Table:
+    """Those whose numbers a query on the `numbered` table has chosen, in their first order."""
+    return table if len(chosen) == len(table) else table.take(chosen[" row"].sort())

@@ -12,17 +12,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamaudit.audit.calendar import Calendar, Cycle
+from streamaudit.audit.casebook import check_calendar
 from streamaudit.audit.classify.cases import Classifier, count_types
 from streamaudit.audit.classify.directory import PEOPLE
 from streamaudit.audit.classify.doubts import Doubts
 from streamaudit.audit.engine import Engine
-from streamaudit.audit.intake.filing import time_span, without_repeats
+from streamaudit.audit.intake.duplicates import Unseen, not_stored, overlapping, without_repeats
+from streamaudit.audit.intake.filing import Stored, time_span
 from streamaudit.audit.intake.spool import Spool
 from streamaudit.config import Config
 from streamaudit.formats.batch import EVENT_SCHEMA, Batch, Reject
 from streamaudit.formats.files import EventFile
 from streamaudit.formats.messages import Reading
 from streamaudit.model import EVENT_FIELDS, field_name
+from streamaudit.store.ledger import Ledger
+from streamaudit.store.state import State
 
 
 @dataclass
@@ -50,6 +54,7 @@ class Reconciliation:
     files: list[FileCounts] = field(default_factory=list)
     events: int = 0
     duplicates: int = 0
+    lookalikes: int = 0
     cycles: int = 0
     cases: Counter[str] = field(default_factory=Counter)
     doubts: Doubts = field(default_factory=Doubts)
@@ -62,6 +67,7 @@ def reconcile(
     reading: Reading,
     files: Sequence[EventFile],
     on_rejects: Callable[[Sequence[Reject]], object],
+    state: State | None,
 ) -> Reconciliation:
     calendar, result = Calendar(config.cycle.length, config.cycle.zone), Reconciliation()
     with (
@@ -86,7 +92,9 @@ def reconcile(
         for cycle in spool.keys():  # noqa: SIM118
             events = without_repeats(engine, pa.concat_tables(spool.parts(cycle)))
             cases, doubts = classifier.group([events.select(classifier.schema.names)])
-            result.events += len(events)
+            unseen = _unseen(state, engine, calendar, cycle, events) if state else Unseen(events)
+            result.events += len(unseen.events)
+            result.lookalikes += unseen.lookalikes
             result.cycles += bool(len(cases))
             result.cases += count_types(cases)
             result.doubts += doubts
@@ -99,6 +107,17 @@ def reconcile(
             listed = pc.is_in(people[kind], table["id"].combine_chunks())
             result.directory[setting] = Missing(len(listed), listed.false_count)
     return result
+
+
+def _unseen(
+    state: State, engine: Engine, calendar: Calendar, cycle: Cycle, events: pa.Table
+) -> Unseen:
+    def compare(ledger: Ledger) -> Unseen:
+        check_calendar(ledger, calendar)
+        stored = Stored.of(ledger, cycle.number).segments
+        return not_stored(state.archive, engine, events, overlapping(stored, *time_span(events)))
+
+    return state.read_files(compare)
 
 
 def _count(counts: FileCounts, batch: Batch) -> None:

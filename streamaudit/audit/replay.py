@@ -15,6 +15,7 @@ from streamaudit.audit.classify.doubts import Doubts
 from streamaudit.audit.closing.close import OVER_BUDGET, Close, close_cycle
 from streamaudit.audit.closing.grouping import Grouped, group_cycle, latest_closable, open_cycles
 from streamaudit.audit.feedback.answers import ReplayedAnswers
+from streamaudit.audit.intake.duplicates import lookalike_warning
 from streamaudit.audit.intake.intake import Intake, Outcomes
 from streamaudit.audit.intake.rejects import reject_messages
 from streamaudit.audit.outside_reports import take_outside_reports
@@ -46,12 +47,12 @@ class Summary:
     violations: int = 0
     """Among the inspections that got a verdict in this replay."""
     doubts: Doubts = field(default_factory=Doubts)
-    directory_warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     cycles_open: int = 0
     simulated: bool = False
 
     def warnings(self) -> Iterator[str]:
-        yield from self.directory_warnings
+        yield from self.notes
         yield from self.doubts.warnings()
         if self.over_budget:
             yield f"over budget in {self.over_budget:,} of the cycles: {OVER_BUDGET}"
@@ -83,6 +84,8 @@ class Replay:
         until = self.until or (last_cycle and last_cycle.end)
         with audit.state.read() as ledger:
             due = open_cycles(audit, ledger, min(until, latest_closable(audit))) if until else []
+            if due and not self.until:
+                summary.notes += _cut_short(audit, ledger, due[-1])
         self._close(audit, due, summary)
 
         with audit.state.write() as ledger:
@@ -123,6 +126,8 @@ class Replay:
             with audit.state.write() as ledger:
                 summary.events = intake.commit(ledger)
             summary.rejected += summary.events.rejected
+            if intake.lookalikes:
+                summary.notes.append(lookalike_warning(intake.lookalikes))
             return max(intake.cycles, default=None)
 
     def _close(self, audit: Audit, cycles: list[Cycle], summary: Summary) -> None:
@@ -165,7 +170,7 @@ class Replay:
             summary.questions += len(close.asking.questions)
             summary.over_budget += close.over_budget
             summary.inspections += len(close.inspections)
-            summary.directory_warnings += close.warnings
+            summary.notes += close.warnings
 
         with audit.state.write() as ledger:
             take_due(ledger, [*waiting])
@@ -214,3 +219,15 @@ class Replay:
             reject_messages(audit, ledger, kind, rejects)
         summary.rejected += len(rejects)
         self.on_rejects(rejects)
+
+
+def _cut_short(audit: Audit, ledger: Ledger, last: Cycle) -> Iterator[str]:
+    segments = tables.segments.c
+    latest = ledger.select(
+        sa.select(sa.func.max(segments.last_time)).where(segments.home_cycle == last.number)
+    ).scalar()
+    if latest and last.end - latest > (last.end - last.start) / 4:
+        yield (
+            f"the last cycle is closed, though its events end at {audit.calendar.local(latest)}; "
+            "any more for it will be late, and --until leaves such a cycle open"
+        )

@@ -110,7 +110,10 @@ def _check_heads(ledger: Ledger, heads: Sequence[str]) -> Iterator[str]:
     known = ledger.existing(tables.journal.c.head, heads).union(*filter(None, lost))
     for head in heads:
         if head not in known:
-            yield f"journal: the head {head} is not in it; the ledger was truncated or rewritten"
+            yield (
+                f"journal: the head {head} is not in it; the ledger was truncated or rewritten, "
+                "or it is a restored backup on which `run` has yet to catch up"
+            )
 
 
 def _check_working_memory(ledger: Ledger, key: Key) -> Iterator[str]:

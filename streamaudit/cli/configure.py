@@ -24,9 +24,8 @@ def init(config_path: Path) -> None:
         with suppress(FileExistsError), config_path.with_name(table.name).open("xb") as file:
             file.write(table.read_bytes())
             written.append(config_path.with_name(table.name))
-    click.echo(
-        f"Wrote {', '.join(map(str, written))}.\nEdit them, then run `streamaudit check-config`."
-    )
+    click.echo(f"Wrote {', '.join(map(str, written))}.")
+    click.echo("Edit them, starting with cycle.timezone, and then run `streamaudit check-config`.")
 
 
 @click.command()
@@ -36,6 +35,7 @@ def check_config(config_path: Path) -> None:
     from streamaudit.audit.casebook import wall_clock
     from streamaudit.audit.classify.cases import Classifier
     from streamaudit.config import load_config
+    from streamaudit.config.values import spelled
     from streamaudit.formats.messages import Reading
     from streamaudit.mechanisms.advice import warnings
     from streamaudit.mechanisms.experts import ExpertGrid
@@ -53,8 +53,10 @@ def check_config(config_path: Path) -> None:
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"{config_path} is valid.")
     click.echo(
-        f"  mechanism: {config.audit.mechanism}, with a budget of {config.audit.budget:,.10g}"
+        f"  mechanism: {config.audit.mechanism}, with {config.audit.budget:,.10g} for each cycle"
     )
+    length, zone = spelled(config.cycle.length), config.cycle.timezone
+    click.echo(f"  cycles: {length} in {zone}, which a state keeps for good from its first events")
     click.echo(f"  types: {', '.join(config.type_names)}")
     for setting, table in classifier.directory.tables.items():
         click.echo(f"  {setting}: {len(table):,} rows of {', '.join(table.column_names)}")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,19 +14,25 @@ if TYPE_CHECKING:
     from streamaudit.audit.reconcile import FileCounts
 
 
-def run_dry(paths: Sequence[Path], config_path: Path, as_json: bool) -> None:
+def run_dry(paths: Sequence[Path], config_path: Path, folder: Path | None, as_json: bool) -> None:
     from pydantic_core import to_json
 
     from streamaudit.audit.casebook import wall_clock
+    from streamaudit.audit.intake.duplicates import lookalike_warning
     from streamaudit.audit.reconcile import reconcile
     from streamaudit.cli.terminal import Terminal
     from streamaudit.config import load_config
     from streamaudit.formats.messages import Reading
+    from streamaudit.store.state import has_state, open_state
 
     config = load_config(config_path)
     reading = Reading.of(config, wall_clock())
-    with Terminal() as terminal:
-        result = reconcile(config, reading, terminal.open_events(paths, reading), terminal.rejects)
+    earlier = open_state(folder) if folder and has_state(folder) else nullcontext()
+    with Terminal() as terminal, earlier as state:
+        files = terminal.open_events(paths, reading)
+        result = reconcile(config, reading, files, terminal.rejects, state)
+    if result.lookalikes:
+        terminal.say(f"warning: {lookalike_warning(result.lookalikes)}")
     for warning in result.doubts.warnings():
         terminal.say(f"warning: {warning}")
     reasons = sum((file.rejected for file in result.files), Counter())
@@ -52,7 +59,8 @@ def run_dry(paths: Sequence[Path], config_path: Path, as_json: bool) -> None:
                 f"Missing from directory.{setting}: {share:.1%} of {people} "
                 f"({found.missing:,} of {found.people:,})"
             )
-        click.echo("\n".join([*lines, "This was a dry run. Nothing was stored."]))
+        compared = "Duplicates include stored events." if state else "No state was compared."
+        click.echo("\n".join([*lines, f"This was a dry run, and nothing was stored. {compared}"]))
     if reasons:
         raise SystemExit(options.SOME_REJECTED)
 
@@ -69,7 +77,11 @@ def _describe(file: "FileCounts") -> Iterator[str]:
         "ignored": ", ".join(ignored),
         "time span": file.first and f"{file.first} to {file.last}",
         "outcomes": ", ".join(
-            [f"{file.events:,} events", f"{file.skipped:,} skipped as about no patient", *rejected]
+            [
+                f"{file.events:,} events, with any duplicates",
+                f"{file.skipped:,} skipped as about no patient",
+                *rejected,
+            ]
         ),
     }
     yield file.name

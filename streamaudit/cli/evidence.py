@@ -58,16 +58,19 @@ def verify(
         click.echo(f"error: the evidence was altered; problems: {len(result.problems):,}", err=True)
         sys.exit(1)
     click.echo(
-        f"Verified {result.seq:,} rows, {result.files:,} files, {result.draws:,} draws "
-        f"and {len(heads):,} earlier heads."
+        f"Verified. Rows: {result.seq:,}; files: {result.files:,}; draws: {result.draws:,}; "
+        f"earlier heads: {len(heads):,}."
     )
     for cycles, meaning in (
-        (result.erased, "Digests only, since retention has removed the cases"),
-        (result.taken_over, "Taken over after a restore, which lost the first heads"),
-        (result.unrepeatable, "Digests only, since the restored events give another draw"),
+        (result.erased, "Digests only for these cycles, since retention has removed the cases"),
+        (result.taken_over, "Taken over after a restore"),
+        (
+            result.unrepeatable,
+            "Digests only for these cycles, since the restored events give another draw",
+        ),
     ):
         if cycles:
-            click.echo(f"{meaning}, of the cycles that start:\n  " + "\n  ".join(cycles))
+            click.echo(f"{meaning}:\n  " + "\n  ".join(cycles))
     if result.simulated:
         click.echo("The verdicts in this state are simulated.")
     if not heads:
@@ -101,14 +104,14 @@ def pack(folder: Path, out: Path, since: str | None, until: str | None) -> None:
 
     with open_state(folder) as state, state.read() as ledger:
         zone, output = stored_calendar(ledger).zone, io.BytesIO()
-        write_pack(
+        period = write_pack(
             ledger,
             options.time("--since", since, zone),
             options.time("--until", until, zone),
             output,
         )
     disk.write_file(out, output.getvalue())
-    click.echo(f"Wrote {out}. It names users and patients.")
+    click.echo(f"Wrote {out}, for {period}. It names users and patients.")
 
 
 @click.command()

@@ -41,7 +41,7 @@ key_file = click.option(
     metavar="FILE",
     envvar="STREAMAUDIT_KEY_FILE",
     show_envvar=True,
-    help="A secret of 32 or more bytes for a new state, which otherwise makes its own.",
+    help="The state's secret key, of 32 or more bytes. By default it makes and keeps its own.",
 )
 
 
@@ -62,7 +62,9 @@ def period(command: Callable[..., Any]) -> Callable[..., Any]:
         "--since", metavar="TIME", help="Start with the cycle that holds this time."
     )
     until = click.option(
-        "--until", metavar="TIME", help="End with the last cycle that ends by this time."
+        "--until",
+        metavar="TIME",
+        help="End with the last cycle that ends by this time. A date means the start of that day.",
     )
     return since(until(command))
 
@@ -85,7 +87,8 @@ def time(
     try:
         instant = parse_time(text, zone, order) if text else None
     except ValueError as error:
-        raise click.BadParameter(str(error), param_hint=flag) from None
+        cause = str(error).partition(";")[0]
+        raise click.BadParameter(f"{cause}; write it like 2026-03-02", param_hint=flag) from None
     if instant and not 1900 < instant.year < 9000:
         raise click.BadParameter("the year is out of range", param_hint=flag)
     return instant

@@ -75,7 +75,7 @@ def replay(
     if dry_run:
         if not paths or topic:
             raise click.UsageError("--dry-run needs a FILE of events")
-        run_dry(paths, config_path, as_json)
+        run_dry(paths, config_path, folder, as_json)
         return
     if folder is None:
         raise click.UsageError("Missing option '--state'.")

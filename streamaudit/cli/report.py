@@ -30,4 +30,7 @@ def report(folder: Path, out: Path, since: str | None, until: str | None, as_jso
     from streamaudit.reports.pages import write_page
 
     write_page("report.html", out, assessment=assessment)
-    click.echo(f"Wrote {out}." + " Its verdicts are simulated." * assessment.simulated)
+    click.echo(
+        f"Wrote {out}, for {assessment.period}."
+        + " Its verdicts are simulated." * assessment.simulated
+    )

@@ -38,6 +38,9 @@ def run(
 ) -> None:
     """Audit the events on Kafka until stopped."""
     start_logging(as_json=log_format == "json" if log_format else not sys.stderr.isatty())
+    signal.signal(
+        signal.SIGHUP, lambda *_: log.info("SIGHUP is ignored; restart to apply a configuration")
+    )
     try:
         _run(config_path, folder, key_file, trust_clock)
     except Exception as error:

@@ -29,6 +29,13 @@ def _duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def spelled(duration: timedelta) -> str:
+    """As it would be written in the configuration."""
+    seconds = round(duration.total_seconds())
+    unit = next(unit for unit in "wdhms" if seconds % _UNIT_SECONDS[unit] == 0)
+    return f"{seconds // _UNIT_SECONDS[unit]}{unit}"
+
+
 def within_a_year(duration: timedelta) -> timedelta:
     if duration > 366 * DAY:
         raise ValueError("should be at most a year")

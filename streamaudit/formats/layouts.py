@@ -108,6 +108,8 @@ def find_header(
     line, labels = (0, []) if index is None else labelled[index]
     place, missing = replace(origin, line=line or None), layout.missing(labels)
     advice = "; name your own in input.columns" * ("patient" in layout.required)
+    if len(layout.required) == 1 and (others := layout.choices(layout.required[0])[1:]):
+        advice = f"; it may also be named {', '.join(others)}"
     if index is None or len(missing) == len(layout.required):
         raise InputError(
             f"{origin}: found no header with the columns {', '.join(missing)} "

@@ -36,8 +36,8 @@ class Reason:
 
     def __str__(self) -> str:
         return (
-            f"Expected rate {self.rate:.2%} ± {self.uncertainty:.2%}, so an inspection is worth "
-            f"{self.worth:,.0f}; {_CAPS[self.cap]}."
+            f"Expected rate {self.rate:.2%}, with an uncertainty of {self.uncertainty:.2%}, so an "
+            f"inspection saves {self.worth:,.0f} in money, net of its cost; {_CAPS[self.cap]}."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time, timedelta
 
 import sqlalchemy as sa
 
@@ -54,6 +54,14 @@ class Assessment:
     over_budget: int
     mechanism: str
     last_plan: dict[str, PlannedType]
+
+    @property
+    def period(self) -> str:
+        """Whole days are named with the last one included."""
+        start, end = self.starts[0], self.end
+        if start.time() == end.time() == time():
+            return f"{start.date()} to {end.date() - timedelta(days=1)}"
+        return f"{start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S}"
 
     def found_by_as_many_again(self) -> float | None:
         """In a cycle like the last, if the further inspections went where they are worth most."""

@@ -22,7 +22,8 @@ from streamaudit.store.ledger import Ledger
 
 def write_pack(
     ledger: Ledger, since: datetime | None, until: datetime | None, output: IO[bytes]
-) -> None:
+) -> str:
+    """Return the period that it covers."""
     assessment, (seq, head) = assess(ledger, since, until), ledger.head()
     start, end = assessment.starts[0], assessment.end
 
@@ -55,6 +56,7 @@ def write_pack(
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as pack:
         for name, data in sorted({**files, "SHA256SUMS": sums.encode()}.items()):
             pack.writestr(name, data)
+    return assessment.period
 
 
 def _csv(rows: Iterable[Row], columns: list[str]) -> bytes:

@@ -1,7 +1,6 @@
 """Writes self-contained HTML pages. They hold totals only, and no user or patient."""
 
 import base64
-from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import jinja2
@@ -24,16 +23,9 @@ def render(template: str, **context: object) -> str:
     from streamaudit.reports.charts import audit, simulation  # matplotlib is slow to load
 
     if isinstance(assessment := context.get("assessment"), Assessment):
-        period = _period(assessment.starts[0], assessment.end)
-        context |= vars(assessment) | {"period": period, "enough_found": ENOUGH_FOUND}
+        context |= vars(assessment) | {"period": assessment.period, "enough_found": ENOUGH_FOUND}
     templates = environment(jinja2.PackageLoader(__package__))
     return templates.get_template(template).render(context, charts=audit, figures=simulation)
-
-
-def _period(start: datetime, end: datetime) -> str:
-    if start.time() == end.time() == time():
-        return f"{start.date()} to {end.date() - timedelta(days=1)}"
-    return f"{start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S}"
 
 
 def _whole(number: float) -> str:

@@ -67,13 +67,16 @@ class State:
             return work(ledger)
 
 
+def has_state(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (LEDGER, SHARED))
+
+
 @contextmanager
 def open_state(folder: Path) -> Iterator[State]:
     """Open an existing state, beside any process that is auditing into it."""
-    shared = _location(folder)
-    if not (shared or (folder / LEDGER).is_file()):
+    if not has_state(folder):
         raise ConfigError(f"{folder}: no state here; `replay` or `run` creates one")
-    with connected(folder, shared) as state:
+    with connected(folder, _location(folder)) as state:
         yield state
 
 

@@ -6,7 +6,7 @@ rebalance to wait for after a crash. On a shared one, `group` says which partiti
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import closing
 from datetime import datetime
 
@@ -175,6 +175,8 @@ def read_topic(cluster: Cluster, topic: str, since: datetime | None = None) -> I
         yield consumer.take().records(topic)
 
 
-def read_values(cluster: Cluster, topic: str, since: datetime | None = None) -> Iterator[bytes]:
+def read_values(
+    cluster: Cluster, topic: str, since: datetime | None = None
+) -> Generator[bytes, None, None]:
     for records in read_topic(cluster, topic, since):
         yield from filter(None, records["value"].to_pylist())

@@ -1,11 +1,13 @@
 """After a restore, repeats the closes that reached Kafka but that the ledger has forgotten."""
 
 import logging
+from contextlib import closing
 from datetime import timedelta
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.closing.grouping import open_cycles
-from streamaudit.audit.closing.published import Published, forgotten_closes
+from streamaudit.audit.closing.published import Published, forgotten_closes, own_heads
+from streamaudit.errors import ConfigError
 from streamaudit.store.state import set_aside_unlisted
 from streamaudit.stream.closer import Closer
 from streamaudit.stream.cluster import Cluster
@@ -21,14 +23,16 @@ def find_forgotten(audit: Audit, cluster: Cluster) -> list[Published]:
     with audit.state.read() as ledger:
         last = ledger.time("last_published")
     since, topic = last and last - _CLOCKS_DIFFER, audit.config.kafka.topic
-    heads = read_values(cluster, topic("heads"), since)
+    heads = list(read_values(cluster, topic("heads"), since))
+    if not last and heads and not own_heads(heads, audit.key):
+        _refuse_if_used(cluster, topic("inspections"))
     inspections = read_values(cluster, topic("inspections"), since)
     questions = read_values(cluster, topic("questions"), since) if audit.config.channels else []
     forgotten = forgotten_closes(audit, heads, inspections, questions)
     if forgotten:
         log.warning(
             "this state is older than what was published; taking over those cycles",
-            extra={"cycles": len(forgotten)},
+            extra={"count": len(forgotten)},
         )
         set_aside_unlisted(audit.state)
     return forgotten
@@ -55,3 +59,13 @@ def take_over(published: Published, feed: Feed, closer: Closer) -> bool:
     if reached and not closer.status.stopping:
         closer.close(published.cycle, published)
     return reached
+
+
+def _refuse_if_used(cluster: Cluster, topic: str) -> None:
+    """A new state, as on a volume that failed to mount, would draw the closed cycles again."""
+    with closing(read_values(cluster, topic)) as inspections:
+        if next(inspections, None):
+            raise ConfigError(
+                f"{topic} holds inspections that were drawn with another key, and this state has "
+                "published none; restore that state, or use another kafka.topic_prefix"
+            )

@@ -108,7 +108,7 @@ def test_truncation_shows_given_an_earlier_head(site):
     earlier = head(site)
     site.replay([event(day=5)])
     later = head(site)
-    assert "2 earlier heads" in verify(site, "--head", earlier, "--head", later.upper())
+    assert "earlier heads: 2" in verify(site, "--head", earlier, "--head", later.upper())
     site.replay("--verdicts", [verdict(site.export("inspections")[-1])])
     latest = head(site)
     tamper(

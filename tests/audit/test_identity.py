@@ -161,3 +161,15 @@ def test_the_row_of_an_alias_does_not_replace_the_main_ids(site):
     with_crosswalk(site, ["patient,old,p1"]).write("patients.csv", ["id,vip", "p1,yes", "old,no"])
     site.replay([event(patient="old")])
     assert site.cases() == [{"vip": 1}]
+
+
+def test_a_roster_may_keep_its_own_heading_for_the_id(site):
+    site.configure(
+        [case_type("icu", when="staff.ward = 'ICU'"), case_type("ordinary")],
+        directory={"staff": "hr.csv"},
+    )
+    site.write("hr.csv", ["Badge,Ward", "u1,ICU"])
+    assert "employee_id" in site.run_replay([event()], exit_code=2).stderr
+    site.write("hr.csv", ["Employee ID,Ward", "u1,ICU"])
+    site.replay([event()])
+    assert site.cases() == [{"icu": 1}]

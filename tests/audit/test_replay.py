@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -137,3 +138,20 @@ def test_a_file_that_cannot_be_read_changes_nothing(site, content):
 def test_wrong_usage_exits_2(site):
     assert "--until" in site.run_replay([event()], "--until", "soon", exit_code=2).stderr
     assert "FILE" in site.run_replay(exit_code=2).stderr
+
+
+def test_an_export_that_has_gained_a_column_is_noticed_by_a_dry_run(site):
+    site.replay([event(2), event(3), event(3, "u2")])
+    wider = [event(3, ward="4W"), event(3, "u2"), event(4, ward="4W")]
+    before = site.snapshot()
+    for flags in (["--dry-run"], []):
+        assert site.snapshot() == before
+        result = site.run_replay(wider, *flags)
+        assert "1 new events agree with stored ones" in result.stderr
+        assert json.loads(result.stdout).items() >= {"events": 2, "duplicates": 1}.items()
+    assert "agree with stored" not in site.run_replay(wider).stderr
+
+
+def test_an_export_that_ends_early_in_its_last_cycle_is_noticed(site):
+    assert "--until" not in site.run_replay([event(2, clock="22:00:00")]).stderr
+    assert "end at 2026-03-03T12:00:00" in site.run_replay([event(3)]).stderr

@@ -17,13 +17,14 @@ NEEDS = {
     "nobody": ["GET /login", "POST /login", "GET /login/oidc", "GET /login/oidc/callback"],
     "read-only": [
         "GET /", "GET /cases/{case_id}", "GET /follow-ups", "GET /search", "POST /search",
-        "GET /complaints", "GET /oversight", "GET /evidence", "GET /api/v1/inspections",
+        "GET /outside-reports", "GET /oversight", "GET /evidence", "GET /api/v1/inspections",
         "POST /logout",
     ],
     "auditor": [
         "POST /next", "POST /cases/{case_id}/take", "POST /cases/{case_id}/release",
         "POST /cases/{case_id}/verdict", "POST /cases/{case_id}/follow-up",
-        "POST /cases/{case_id}/recuse", "POST /search/export", "POST /cases", "POST /complaints",
+        "POST /cases/{case_id}/recuse", "POST /search/export", "POST /cases",
+        "POST /outside-reports",
         "POST /api/v1/verdicts", "POST /api/v1/outside-reports",
     ],
     "officer": [
@@ -160,7 +161,7 @@ def test_the_command_serves_a_replayed_state_beside_a_replay(desk):
             with Client(
                 base_url=f"http://{listen}", follow_redirects=True, trust_env=False
             ) as client:
-                assert "Cases: 7." in client.send_form("/login", name="ada", password=PASSWORD).text
+                assert "7 shown" in client.send_form("/login", name="ada", password=PASSWORD).text
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
@@ -179,5 +180,5 @@ def test_the_daemon_serves_it_with_the_metrics_or_apart(live, apart):
     with Client(base_url=f"http://{listen}", follow_redirects=True, trust_env=False) as client:
         client.send_form("/login", name="ada", password=PASSWORD)
         client.decide(client.send_form("/next").url.path)
-    assert live.metric("verdicts", verdict="violation") == 1
+    assert live.metric("reviewed_inspections", verdict="violation") == 1
     assert "nurse-17" not in live.log.read_text()

@@ -76,12 +76,19 @@ def test_markup_anywhere_shows_as_text(page, site):
         olive.send_form(
             f"{path}/follow-up", status="closed", discovered="2026-03-03", outcome=MARKUP
         )
-        olive.send_form("/complaints", user=MARKUP, patient=MARKUP, day="2026-03-02", note=MARKUP)
+        olive.send_form(
+            "/outside-reports",
+            user=MARKUP,
+            patient=MARKUP,
+            day="2026-03-02",
+            note=MARKUP,
+            anyway="on",
+        )
         olive.send_form("/evidence/sign-off", since="2026-03-02", until="2026-03-02", note=MARKUP)
         log_in(page, desk, "olive")
         for target in (
             "/?status=all",
-            "/complaints",
+            "/outside-reports",
             "/follow-ups",
             "/oversight",
             "/evidence",

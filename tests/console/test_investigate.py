@@ -56,10 +56,19 @@ def test_a_complaint_shows_whether_its_case_was_drawn(desk):
     ada, path = desk.as_("ada"), desk.path(type="vip")
     ada.decide(path, "no_violation")
     text = ada.send_form(
-        "/complaints", user="u1", patient="star", day="2026-03-03", note="Rang us"
+        "/outside-reports", user="u1", patient="star", day="2026-03-03", note="Rang us"
     ).text
     assert re.search(f'Yes: <a class="id" href="{path}".*No violation', text)
     assert desk.site.export("outside-reports")[0]["note"] == "Rang us"
+
+
+def test_a_complaint_about_no_stored_access_is_recorded_only_if_it_is_meant(desk):
+    ada, typed = desk.as_("ada"), {"user": '"><b>u1', "patient": "star", "day": "2026-03-03"}
+    refused = ada.send_form("/outside-reports", **typed)
+    assert (refused.status_code, desk.site.export("outside-reports")) == (409, [])
+    assert 'value="&#34;&gt;&lt;b&gt;u1"' in refused.text
+    ada.send_form("/outside-reports", **typed, anyway="on")
+    assert len(desk.site.export("outside-reports")) == 1
 
 
 def test_every_look_is_journalled(desk):

@@ -31,7 +31,7 @@ def settle(trials):
     """Wait until each has a share of the partitions, and return the closer."""
 
     def closer():
-        closers = [trial for trial in trials if gauge(trial, "closer")]
+        closers = [trial for trial in trials if gauge(trial, "is_closer")]
         shares = [gauge(trial, "assigned_partitions") for trial in trials]
         return all(shares) and sum(shares) == 9 and len(closers) == 1 and closers[0]
 

@@ -40,7 +40,7 @@ def test_events_become_inspections_and_verdicts_reach_the_mechanism(live):
     decisions = {"vip": "violation", "ordinary": "no_violation"}
     live.send("verdicts", [verdict(i, decisions[i["type"]], note="private") for i in inspections])
     live.await_metric("records_total", len(inspections), kind="verdict", outcome="stored")
-    assert live.metric("verdicts", type="vip", verdict="violation") == vips
+    assert live.metric("reviewed_inspections", type="vip", verdict="violation") == vips
     assert live.metric("pending_inspections") == 0
     # The best expert gives all but one of the ten inspections to the type that was all violations.
     ordinary = len(inspections) - vips

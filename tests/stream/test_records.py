@@ -68,7 +68,7 @@ def test_rejects_can_be_corrected_and_submitted_again(live):
         live.site.write("again", kept.replace(wrong, right))
         assert "Sent 1" in cli(*submit).stdout
     live.await_metric("records_total", 3, outcome="stored")
-    assert live.metric("verdicts", verdict="violation") == 1
+    assert live.metric("reviewed_inspections", verdict="violation") == 1
 
 
 def test_offsets_lost_to_retention_are_a_gap(live):

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 
 import pytest
 from kafka import TopicPartition
@@ -24,7 +25,7 @@ def test_a_backup_three_cycles_old_takes_over_what_was_published(live, tmp_path,
     for _ in range(3):
         published = audit_a_cycle(live)
         live.send("verdicts", [verdict(inspection) for inspection in published])
-    eventually(lambda: live.metric("verdicts") == 40)
+    eventually(lambda: live.metric("reviewed_inspections") == 40)
     assert live.stop() == 0
     cycles = live.site.export("cycles")
 
@@ -34,7 +35,7 @@ def test_a_backup_three_cycles_old_takes_over_what_was_published(live, tmp_path,
     if lost:
         live.admin.delete_records({TopicPartition(live.topic(lost), n): -1 for n in range(3)})
     live.start()
-    live.await_metric("verdicts", 40, verdict="violation")
+    live.await_metric("reviewed_inspections", 40, verdict="violation")
     assert as_published(live.site) == published
     assert live.metric("records_total", outcome="rejected") == 0
     if not lost:
@@ -58,3 +59,18 @@ def test_a_forged_head_or_inspection_is_not_taken_over(live):
     live.start()
     assert live.metric("cycles_closed_total") == 1
     assert not live.logged("taking over")
+
+
+def test_a_new_state_does_not_draw_again_what_another_key_has_published(live):
+    live.configure(cycle=SHORT)
+    live.start()
+    audit_a_cycle(live)
+    live.process.send_signal(signal.SIGHUP)
+    eventually(lambda: live.logged("SIGHUP"))
+    assert live.stop() == 0
+    shutil.rmtree(live.site.state)
+    live.site.write("key", b"another key, of at least 32 bytes")
+    live.launch()
+    assert live.wait() == 2
+    assert live.logged("drawn with another key")
+    assert len(live.records("inspections")) == 10

@@ -138,7 +138,7 @@ def test_the_whole_loop_runs_with_the_documented_acls(live, secure, listener, op
     live.send("events", [event()])
     live.start()
     live.send("verdicts", [verdict(*live.inspections(1))])
-    live.await_metric("verdicts", 1)
+    live.await_metric("reviewed_inspections", 1)
     eventually(lambda: live.admin.list_group_offsets(live.prefix)[live.prefix])
     cli("verify", *live.site.options, "--published")
     assert PASSWORD not in live.log.read_text() + str(live.site.export("configurations"))

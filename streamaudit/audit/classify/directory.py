@@ -24,7 +24,10 @@ PEOPLE = {"staff": ("staff", "user"), "patients": ("patient", "patient")}
 """By setting: the row's name in rules, and the event's field that its `id` matches."""
 SUDDEN_SHRINKAGE = 0.1
 
-_ID_LABELS = {"user": ["user", "user_id"], "patient": ["patient", "patient_id", "pat_id"]}
+_ID_LABELS = {
+    "user": ["user", "user_id", "staff_id", "employee_id"],
+    "patient": ["patient", "patient_id", "pat_id", "mrn"],
+}
 _ALWAYS = {
     "valid_from": datetime(1, 1, 2, tzinfo=UTC),
     "valid_to": datetime(9999, 1, 1, tzinfo=UTC),

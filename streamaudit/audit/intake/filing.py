@@ -1,12 +1,11 @@
-"""Decides, for events of one cycle, which are new and under which cycle each is filed."""
+"""Decides under which cycle new events are filed, and writes them as segments."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -14,8 +13,7 @@ import sqlalchemy as sa
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
 from streamaudit.audit.classify.cases import CASE_SCHEMA
-from streamaudit.audit.engine import Engine, numbered
-from streamaudit.formats.batch import EVENT_SCHEMA
+from streamaudit.audit.engine import numbered, rows_of
 from streamaudit.store import tables
 from streamaudit.store.archive import ArchivedFile
 from streamaudit.store.ledger import KEPT_SEGMENTS, Ledger
@@ -47,14 +45,6 @@ class Segment:
         return self.file.name
 
 
-_ALL_FIELDS = ", ".join(f'"{name}"' for name in EVENT_SCHEMA.names)
-_HASHED = pa.schema([EVENT_SCHEMA.field(name) for name in ("id", "time", "user", "patient")])
-_QUICK_HASH = 'hash(id, time, "user", patient)'
-_ALL_FIELDS_AGREE = " AND ".join(
-    f'events."{name}" IS NOT DISTINCT FROM stored."{name}"' for name in EVENT_SCHEMA.names
-)
-
-
 @dataclass(frozen=True)
 class Stored:
     """What the ledger has of one cycle."""
@@ -70,28 +60,6 @@ class Stored:
         )
         closed = sa.select(cycles.cases_file).where(cycles.number == home)
         return cls(found.all(), [*ledger.select(closed).scalars()])
-
-
-def overlapping(segments: Iterable[Any], first: datetime, last: datetime) -> list[str]:
-    """Duplicates agree in time, so only the segments that overlap in time can hold one."""
-    return [s.name for s in segments if s.last_time >= first and s.first_time <= last]
-
-
-def not_stored(audit: Audit, events: pa.Table, names: list[str]) -> pa.Table:
-    """A quick hash of a few columns mostly shows that none is, and spares reading the rest."""
-    archive, engine = audit.state.archive, audit.engine
-    suspect = (
-        f"SELECT 1 FROM stored WHERE {_QUICK_HASH} IN (SELECT {_QUICK_HASH} FROM events) LIMIT 1"
-    )
-    own = events.select(_HASHED.names)
-    if any(
-        len(engine.query(suspect, events=own, stored=part))
-        for part in archive.parts(names, _HASHED)
-    ):
-        for stored in archive.parts(names, EVENT_SCHEMA):
-            unseen = f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
-            events = _keep(events, engine.query(unseen, events=numbered(events), stored=stored))
-    return events
 
 
 def place_late_events(
@@ -112,7 +80,7 @@ def place_late_events(
             events=ranked,
             cases=cases,
         )
-        yield filing, _keep(events, rows)
+        yield filing, rows_of(events, rows)
 
 
 def write_segment(
@@ -135,21 +103,3 @@ def shelf(cycle: Cycle) -> str:
 def time_span(events: pa.Table) -> tuple[datetime, datetime]:
     span = pc.min_max(events["time"].cast(pa.int64())).as_py()
     return from_micros(span["min"]), from_micros(span["max"])
-
-
-def without_repeats(engine: Engine, events: pa.Table) -> pa.Table:
-    """A quick hash finds the few suspects, and only those are compared field by field."""
-    hashes = engine.query(f"SELECT {_QUICK_HASH} FROM events", events=events)[0].to_numpy()
-    ordered = np.sort(hashes)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
-        return events
-    is_suspect = pc.is_in(hashes, pa.array(repeated)).to_numpy(zero_copy_only=False)
-    firsts = f'SELECT min(" row") FROM suspects GROUP BY {_ALL_FIELDS}'
-    rows = engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
-    is_suspect[rows] = False
-    return events.filter(~is_suspect) if is_suspect.any() else events
-
-
-def _keep(events: pa.Table, rows: pa.Table) -> pa.Table:
-    return events if len(rows) == len(events) else events.take(rows[" row"].sort())

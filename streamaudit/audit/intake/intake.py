@@ -11,16 +11,14 @@ import pyarrow as pa
 
 from streamaudit.audit.audit import Audit
 from streamaudit.audit.calendar import Cycle
+from streamaudit.audit.intake.duplicates import not_stored, overlapping, without_repeats
 from streamaudit.audit.intake.filing import (
     Filing,
     Segment,
     Stored,
-    not_stored,
-    overlapping,
     place_late_events,
     record_segments,
     time_span,
-    without_repeats,
     write_segment,
 )
 from streamaudit.audit.intake.rejects import REJECT_SCHEMA, keep_rejects, reject_rows
@@ -55,7 +53,7 @@ class Intake:
         self._events: Spool[Cycle] = Spool(audit.state.scratch, EVENT_SCHEMA)
         self._rejects: Spool[None] = Spool(audit.state.scratch, REJECT_SCHEMA)
         self._segments: list[Segment] = []
-        self._read = self._skipped = self._rejected = 0
+        self._read = self._skipped = self._rejected = self.lookalikes = 0
 
     def __enter__(self) -> Self:
         return self
@@ -114,7 +112,9 @@ class Intake:
             with closing(
                 map_ahead(lambda each: self._file_cycle(*each, first_open), work)
             ) as filed:
-                for done, _ in enumerate(filed, 1):
+                self.lookalikes = 0
+                for done, lookalikes in enumerate(filed, 1):
+                    self.lookalikes += lookalikes
                     on_progress(done, len(cycles))
             self._segments.sort(key=lambda segment: segment.home_cycle)
         except BaseException:
@@ -131,17 +131,21 @@ class Intake:
             added = Stored.of(ledger, own.home_cycle, after=seq).segments
             if newer := overlapping(added, own.first_time, own.last_time):
                 events = audit.state.archive.read([own.file.name], EVENT_SCHEMA)
-                if len(not_stored(audit, events, newer)) < len(events):
+                if len(not_stored(audit.state.archive, audit.engine, events, newer).events) < len(
+                    events
+                ):
                     return False
         return True
 
-    def _file_cycle(self, home: Cycle, stored: Stored, first_open: Cycle | None) -> None:
-        """Several cycles are filed at once, each on a thread."""
-        audit = self._audit
+    def _file_cycle(self, home: Cycle, stored: Stored, first_open: Cycle | None) -> int:
+        """Count the lookalikes. Several cycles are filed at once, each on a thread."""
+        audit, archive, lookalikes = self._audit, self._audit.state.archive, 0
         for part in self._events.parts(home):
             own = [segment for segment in [*self._segments] if segment.home_cycle == home.number]
-            others = overlapping([*stored.segments, *own], *time_span(part))
-            events = not_stored(audit, without_repeats(audit.engine, part), others)
+            events, span = without_repeats(audit.engine, part), time_span(part)
+            events = not_stored(archive, audit.engine, events, overlapping(own, *span)).events
+            unseen = not_stored(archive, audit.engine, events, overlapping(stored.segments, *span))
+            events, lookalikes = unseen.events, lookalikes + unseen.lookalikes
             if not len(events):
                 continue
             if first_open is None or home >= first_open:
@@ -158,3 +162,4 @@ class Intake:
                 cycle = home if filing == Filing.ATTACHED else first_open
                 if len(late):
                     self._segments.append(write_segment(audit, home, cycle, filing, late))
+        return lookalikes

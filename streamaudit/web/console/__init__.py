@@ -12,13 +12,19 @@ from streamaudit.config.reading import IdentitySettings
 from streamaudit.config.services import ConsoleSettings
 from streamaudit.errors import RefusedError
 from streamaudit.formats.identity import Identity
-from streamaudit.web.console import investigating, login, overseeing, reviewing
+from streamaudit.web.console import investigating, login, outside_reports, overseeing, reviewing
 from streamaudit.web.console.access import Console, NotLoggedInError
 from streamaudit.web.console.api import create_api
 from streamaudit.web.console.pages import page
 from streamaudit.web.server import create_app
 
-ROUTERS = (login.router, reviewing.router, investigating.router, overseeing.router)
+ROUTERS = (
+    login.router,
+    reviewing.router,
+    investigating.router,
+    outside_reports.router,
+    overseeing.router,
+)
 
 
 def create_console(

@@ -1,17 +1,13 @@
-"""Searches, cases opened by hand, and complaints. Ids travel in forms, and never in a URL."""
+"""Searches, and cases opened by hand. Ids travel in forms, and never in a URL."""
 
 import io
 from dataclasses import dataclass
-from datetime import datetime, time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from streamaudit.audit.outside_reports import reports_with_cases, take_outside_reports
-from streamaudit.config.values import DAY
 from streamaudit.errors import RefusedError
 from streamaudit.formats.batch import EVENT_SCHEMA, to_messages
-from streamaudit.model import MAX_ID_LENGTH, OutsideReport
 from streamaudit.reports.writers import write_csv
 from streamaudit.review.accesses import Search, find_accesses, find_events
 from streamaudit.review.opening import open_case
@@ -20,7 +16,6 @@ from streamaudit.store.ledger import Ledger
 from streamaudit.web.console.access import (
     Auditor,
     Console,
-    Day,
     OptionalDay,
     OptionalText,
     Site,
@@ -87,36 +82,3 @@ def open_by_hand(
     reason: Text,
 ) -> Response:
     return go_to(request, f"/cases/{open_case(reviewer, cycle, user, patient, reason)}")
-
-
-@router.get("/complaints")
-def complaints(request: Request, reviewer: Viewer, site: Site) -> Response:
-    with reviewer.book.state.read() as ledger:
-        reports = [report for report in reports_with_cases(ledger) if not reviewer.is_party(report)]
-    if reports:
-        reviewer.look("complaints")
-    needs_time = site.book.calendar.length < DAY
-    return page(request, "complaints.html", reports=reports[::-1], needs_time=needs_time)
-
-
-@router.post("/complaints")
-def record_complaint(
-    request: Request,
-    reviewer: Auditor,
-    user: Text,
-    patient: Text,
-    day: Day,
-    clock: Annotated[time, Form()] = time(12),
-    note: OptionalText = None,
-) -> Response:
-    book = reviewer.book
-    with book.state.write() as ledger:
-        about = Search.of(reviewer, ledger, {"user": user, "patient": patient}).about
-        if max(map(len, about.values())) > MAX_ID_LENGTH:
-            raise RefusedError(400, "An id is too long.")
-        report = OutsideReport(
-            time=datetime.combine(day, clock, book.calendar.zone), note=note, **about
-        )
-        take_outside_reports(book, ledger, [report])
-    reviewer.look("complaint recorded", about)
-    return go_to(request, "/complaints", "The complaint is recorded.")

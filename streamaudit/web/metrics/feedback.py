@@ -29,6 +29,8 @@ class FeedbackMetrics:
         by = "channel", "type"
         return [
             metric("feedback_questions", "Questions that were asked.", asked, *by),
-            metric("feedback_answers", "Noisy answers to them.", answers, *by),
-            metric("feedback_rate", "The violation rate that they suggest.", rates, *by, "stat"),
+            metric("feedback_answers", "Noisy answers that came.", answers, *by),
+            metric(
+                "feedback_rate", "The violation rate that the answers suggest.", rates, *by, "stat"
+            ),
         ]

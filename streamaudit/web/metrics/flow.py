@@ -41,8 +41,8 @@ def flow_metrics(audit: Audit, ledger: Ledger, status: Status) -> Iterator[Metri
     yield metric("directory_stale", "1 while the directory's files cannot be read.", stale)
     yield metric("clock_jump_seconds", "How far the clock has jumped ahead.", jump.total_seconds())
     yield metric("ready", "1 if /-/ready answers 200.", status.is_ready())
-    yield metric("assigned_partitions", "Those that this process reads.", status.partitions)
-    yield metric("closer", "1 if it is this process's turn to close.", status.is_closer)
+    yield metric("assigned_partitions", "Partitions that this process reads.", status.partitions)
+    yield metric("is_closer", "1 if it is this process's turn to close.", status.is_closer)
     yield metric("consumer_lag_records", "Records not yet read.", status.lag)
 
 

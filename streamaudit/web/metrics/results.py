@@ -37,10 +37,10 @@ def _cycles(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
     yield metric(
         "last_cycle_budget", "The last planned cycle's budget.", last.budget if last else 0
     )
-    yield metric("last_cycle_spent", "What its inspections cost.", spent or 0)
+    yield metric("last_cycle_spent", "What the last cycle's inspections cost.", spent or 0)
     yield metric(
         "last_cycle_over_budget",
-        "1 if its minimums broke the budget.",
+        "1 if the last cycle's minimums broke the budget.",
         bool(last and last.over_budget),
     )
     columns = {"staff": cycles.unknown_users, "patients": cycles.unknown_patients}
@@ -53,20 +53,25 @@ def _cycles(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
         (table,): getattr(last, column.name) / max(last.events, 1) if last else 0
         for table, column in columns.items()
     }
-    yield metric("last_cycle_directory_miss_ratio", "Their share of its events.", shares, "table")
+    yield metric(
+        "last_cycle_directory_miss_ratio",
+        "The share of the last cycle's events whose id is not in the table.",
+        shares,
+        "table",
+    )
     sizes = sa.select(cycles.directory_sizes).order_by(cycles.seq.desc()).limit(2)
     last_two: list[dict[str, int]] = [*ledger.select(sizes).scalars(), {}, {}]
     now, before = last_two[:2]
     gone, settings = shrinkage(before, now), audit.config.directory.paths()
     yield metric(
         "directory_rows",
-        "As the last close read it.",
+        "The table's size at the last close.",
         {(t,): now.get(t, 0) for t in settings},
         "table",
     )
     yield metric(
         "directory_shrink_ratio",
-        "Its share gone since the close before.",
+        "The share of the table that went between the last two closes.",
         {(t,): gone.get(t, 0) for t in settings},
         "table",
     )
@@ -92,14 +97,16 @@ def _reviews(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
     names = audit.config.type_names
     standing = {(name, v): counts[name, v] for name in names for v in get_args(Decision)}
     pending = {(name,): counts[name, None] for name in names}
-    yield metric("verdicts", "Inspections by standing verdict.", standing, "type", "verdict")
+    yield metric(
+        "reviewed_inspections", "Inspections by standing verdict.", standing, "type", "verdict"
+    )
     yield metric("pending_inspections", "Inspections with no verdict.", pending, "type")
     inspections, cycles = tables.inspections.c, tables.cycles.c
     oldest = sa.select(sa.func.min(cycles.closed_at)).join(
         tables.inspections, inspections.cycle == cycles.number
     )
     drawn_at = ledger.select(oldest.where(standing_verdict().is_(None))).scalar()
-    yield timestamp("oldest_pending", "When the oldest of them was drawn", drawn_at)
+    yield timestamp("oldest_pending", "When the oldest pending inspection was drawn", drawn_at)
 
 
 def _estimates(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
@@ -113,7 +120,11 @@ def _estimates(audit: Audit, ledger: Ledger) -> Iterator[Metric]:
         for (end,), value in ends(rate).items()
     }
     yield metric(
-        "estimated_violation_rate", "The estimated share of cases.", by_type, "type", "stat"
+        "estimated_violation_rate",
+        "The estimated share of cases that are violations.",
+        by_type,
+        "type",
+        "stat",
     )
     loss = {(part,): money for part, money in vars(realised_loss(ledger)).items()}
     yield metric("realised_loss", "What the audit and known violations cost.", loss, "part")
@@ -127,7 +138,7 @@ def regret_metrics(config: Config, history: History) -> Iterator[Metric]:
     yield metric("estimated_regret", "Loss above the best fixed expert's.", ends(money), "stat")
     yield metric(
         "estimated_regret_ratio",
-        "Regret as a share of that expert's saving.",
+        "Regret as a share of the best expert's saving.",
         ends(share),
         "stat",
     )

@@ -1,0 +1,74 @@
+"""Finds the events that agree in every field with another, which are one event."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamaudit.audit.engine import Engine, numbered, rows_of
+from streamaudit.formats.batch import EVENT_SCHEMA
+from streamaudit.store.archive import Archive
+
+_ALL_FIELDS = ", ".join(f'"{name}"' for name in EVENT_SCHEMA.names)
+_ALL_FIELDS_AGREE = " AND ".join(
+    f'events."{name}" IS NOT DISTINCT FROM stored."{name}"' for name in EVENT_SCHEMA.names
+)
+_KEY = pa.schema([EVENT_SCHEMA.field(name) for name in ("id", "time", "user", "patient", "action")])
+_KEY_HASH = 'hash(id, time, "user", patient, action)'
+
+
+@dataclass(frozen=True)
+class Unseen:
+    events: pa.Table
+    lookalikes: int = 0
+    """Those among them that differ from a stored event only in their type, flag or attributes."""
+
+
+def lookalike_warning(count: int) -> str:
+    return (
+        f"{count:,} new events agree with stored ones in time, user, patient and action, and count "
+        "apart since they differ otherwise; if an export has gained a column, put that in "
+        "input.ignore_columns"
+    )
+
+
+def overlapping(segments: Iterable[Any], first: datetime, last: datetime) -> list[str]:
+    """Duplicates agree in time, so only the segments that overlap in time can hold one."""
+    return [s.name for s in segments if s.last_time >= first and s.first_time <= last]
+
+
+def without_repeats(engine: Engine, events: pa.Table) -> pa.Table:
+    """A quick hash finds the few suspects, and only those are compared field by field."""
+    hashes = _hashes(engine, events)
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return events
+    is_suspect = pc.is_in(hashes, pa.array(repeated)).to_numpy(zero_copy_only=False)
+    firsts = f'SELECT min(" row") FROM suspects GROUP BY {_ALL_FIELDS}'
+    rows = engine.query(firsts, suspects=numbered(events).filter(is_suspect))[0].to_numpy()
+    is_suspect[rows] = False
+    return events.filter(~is_suspect) if is_suspect.any() else events
+
+
+def not_stored(archive: Archive, engine: Engine, events: pa.Table, names: Sequence[str]) -> Unseen:
+    """The quick hash mostly shows that none is in these segments, and spares reading the rest."""
+    if not names:
+        return Unseen(events)
+    hashes, is_suspect = _hashes(engine, events), np.zeros(len(events), bool)
+    for part in archive.parts(names, _KEY):
+        is_suspect |= pc.is_in(hashes, _hashes(engine, part)).to_numpy(zero_copy_only=False)
+    if not is_suspect.any():
+        return Unseen(events)
+    new, unseen = events, f'SELECT " row" FROM events ANTI JOIN stored ON {_ALL_FIELDS_AGREE}'
+    for stored in archive.parts(names, EVENT_SCHEMA):
+        new = rows_of(new, engine.query(unseen, events=numbered(new), stored=stored))
+    return Unseen(new, int(is_suspect.sum()) - (len(events) - len(new)))
+
+
+def _hashes(engine: Engine, events: pa.Table) -> pa.Array:
+    return engine.query(f"SELECT {_KEY_HASH} FROM events", events=events)[0].combine_chunks()
