@@ -22,6 +22,7 @@ from streamaudit.stream.received import Cause, Gap, Received
 log = logging.getLogger(__name__)
 
 _POLL_MS = 200
+_POLL_RECORDS = 20_000
 _SURVEY_SECONDS = 3
 
 
@@ -44,6 +45,7 @@ class Consumer:
         """These also pass transaction markers, which no record's offset does."""
         self.topic_ids = dict(topic_ids)
         self.received = Received()
+        self._ends: Offsets = {}
         self._consumer = self._connect()
 
     def take(self) -> Received:
@@ -68,7 +70,8 @@ class Consumer:
             for partition in new:
                 start = 0 if partition.topic in known else first[partition]
                 self._seek(partition, self.positions.get(partition, start))
-        return dict(self._consumer.end_offsets(partitions, TIMEOUT_MS))
+        self._ends = dict(self._consumer.end_offsets(partitions, TIMEOUT_MS))
+        return dict(self._ends)
 
     def reached(self, ends: Offsets) -> bool:
         return all(self.positions.get(partition, end) >= end for partition, end in ends.items())
@@ -84,6 +87,7 @@ class Consumer:
             else {}
         )
         done = {partition for partition, stop in stops.items() if self.positions[partition] >= stop}
+        done |= self._quiet_in_a_backlog(partitions)
         self._consumer.pause(*done)
         self._consumer.resume(*partitions - done)
         try:
@@ -121,11 +125,17 @@ class Consumer:
             allow_auto_create_topics=False,
             isolation_level="read_committed",
             fetch_max_wait_ms=_POLL_MS,
-            max_poll_records=20_000,
+            max_poll_records=_POLL_RECORDS,
             # The broker always sends one whole batch, and a refused response would block for ever.
             receive_message_max_bytes=2**31 - 1,
             metrics_enabled=False,
         )
+
+    def _quiet_in_a_backlog(self, partitions: set[TopicPartition]) -> set[TopicPartition]:
+        """The broker holds a fetch for these alone, and the next one would wait behind it."""
+        unread = {at: self._ends.get(at, 0) - self.positions[at] for at in partitions}
+        is_behind = sum(unread.values()) > _POLL_RECORDS
+        return {at for at, count in unread.items() if is_behind and count <= 0}
 
     def _seek(self, partition: TopicPartition, offset: int) -> None:
         self._consumer.seek(partition, offset)

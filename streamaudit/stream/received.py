@@ -42,7 +42,7 @@ class Received:
         if not self.count:
             self.since = time.monotonic()
         columns = [
-            [records[0].partition] * len(records),
+            pa.repeat(records[0].partition, len(records)),
             [record.offset for record in records],
             [record.timestamp for record in records],
             [record.value or b"" for record in records],
