@@ -46,6 +46,7 @@ class Bench:
         if fresh:
             shutil.rmtree(self.folder / state, ignore_errors=True)
         options = ["--config", self.config, "--state", self.folder / state, "--json"]
+        options += ["--until", "2025-12-31"]  # after the last event, even if that is in mid-day
         return run([*STREAMAUDIT, "replay", *arguments, *options])
 
     def cases(self, state: str = "state") -> Counter[str]:

@@ -1,6 +1,5 @@
 """Spreads work over the cores. Arrow and DuckDB release the interpreter's lock, so threads do."""
 
-import gc
 import os
 import signal
 from collections import deque
@@ -9,6 +8,8 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import TypeVar
+
+from streamaudit.process import tune_for_batches
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,7 +25,7 @@ def map_ahead(
     Work in plain Python needs `processes`, which take a second to start.
     """
     pool: Executor = (
-        ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent, (gc.get_threshold(),))
+        ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
         if processes
         else ThreadPoolExecutor(workers)
     )
@@ -38,10 +39,10 @@ def map_ahead(
             yield running.popleft().result()
 
 
-def _follow_parent(thresholds: tuple[int, int, int]) -> None:
+def _follow_parent() -> None:
     """The parent deals with Ctrl-C. If it is killed, its workers must not wait for ever."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(*thresholds)
+    tune_for_batches()
 
     def watch() -> None:
         if parent := parent_process():

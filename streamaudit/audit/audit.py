@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from streamaudit.audit.calendar import Calendar
@@ -31,10 +32,19 @@ class Audit(Casebook):
         return self.classifiers.current().directory.crosswalk
 
     def reading(self) -> Reading:
-        now, kept = self.clock(), self.config.retention.events
+        now = self.clock()
         with self.state.read() as ledger:
-            limits = [EARLIEST_EVENT, ledger.time("erased_until"), now - kept if kept else None]
-        return replace(self.first_reading, now=now, kept_since=max(filter(None, limits)))
+            return replace(
+                self.first_reading, now=now, kept_since=kept_since(self.config, ledger, now)
+            )
+
+
+def kept_since(config: Config, ledger: Ledger, now: datetime) -> datetime:
+    """The time before which retention rejects events."""
+    kept = config.retention.events
+    return max(
+        filter(None, [EARLIEST_EVENT, ledger.time("erased_until"), now - kept if kept else None])
+    )
 
 
 @contextmanager

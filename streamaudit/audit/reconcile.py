@@ -4,13 +4,14 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamaudit.audit.audit import kept_since
 from streamaudit.audit.calendar import Calendar, Cycle
 from streamaudit.audit.casebook import check_calendar
 from streamaudit.audit.classify.cases import Classifier, count_types
@@ -70,6 +71,10 @@ def reconcile(
     state: State | None,
 ) -> Reconciliation:
     calendar, result = Calendar(config.cycle.length, config.cycle.zone), Reconciliation()
+    if state:
+        with state.read() as ledger:
+            check_calendar(ledger, calendar)
+            reading = replace(reading, kept_since=kept_since(config, ledger, reading.now))
     with (
         tempfile.TemporaryDirectory(prefix="streamaudit-") as scratch,
         closing(Spool[Cycle](Path(scratch), EVENT_SCHEMA)) as spool,
@@ -92,7 +97,7 @@ def reconcile(
         for cycle in spool.keys():  # noqa: SIM118
             events = without_repeats(engine, pa.concat_tables(spool.parts(cycle)))
             cases, doubts = classifier.group([events.select(classifier.schema.names)])
-            unseen = _unseen(state, engine, calendar, cycle, events) if state else Unseen(events)
+            unseen = _unseen(state, engine, cycle, events) if state else Unseen(events)
             result.events += len(unseen.events)
             result.lookalikes += unseen.lookalikes
             result.cycles += bool(len(cases))
@@ -109,11 +114,8 @@ def reconcile(
     return result
 
 
-def _unseen(
-    state: State, engine: Engine, calendar: Calendar, cycle: Cycle, events: pa.Table
-) -> Unseen:
+def _unseen(state: State, engine: Engine, cycle: Cycle, events: pa.Table) -> Unseen:
     def compare(ledger: Ledger) -> Unseen:
-        check_calendar(ledger, calendar)
         stored = Stored.of(ledger, cycle.number).segments
         return not_stored(state.archive, engine, events, overlapping(stored, *time_span(events)))
 

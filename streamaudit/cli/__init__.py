@@ -1,6 +1,5 @@
 """The `streamaudit` command. Each subcommand imports the heavy libraries only when it runs."""
 
-import gc
 import os
 import sys
 from typing import Any
@@ -20,6 +19,7 @@ from streamaudit.cli import (
     submit,
 )
 from streamaudit.errors import describe, exit_status
+from streamaudit.process import tune_for_batches
 
 
 class _Commands(click.Group):
@@ -62,5 +62,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="streamaudit")
 def main() -> None:
     """Decide which accesses to patient records the auditors should review."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for small arrays, more only spin
-    gc.set_threshold(1_000_000)  # a batch is many small tuples, and none is in a cycle
+    tune_for_batches()

@@ -65,7 +65,7 @@ class Feed:
         received, events = self.consumer.received, self._audit.config.kafka.topic("events")
         only_events = received.parts.keys() == {events}
         return received.is_due(
-            self._pace.wait_seconds(time.monotonic()) if only_events else QUICK_SECONDS
+            self._pace.wait_seconds(received.since) if only_events else QUICK_SECONDS
         )
 
     def commit(self, *, wait: bool = True) -> None:

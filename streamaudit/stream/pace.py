@@ -21,9 +21,11 @@ class Pace:
     def committed(self, now: float) -> None:
         self._commits.append(now)
 
-    def wait_seconds(self, now: float) -> float:
+    def wait_seconds(self, since: float) -> float:
+        """For events that have been coming `since` that time."""
         is_busy = (
             len(self._commits) == _QUICK_COMMITS
-            and now - self._commits[0] < _QUICK_COMMITS * self._slow
+            and since - self._commits[0] < _QUICK_COMMITS * self._slow
+            and since - self._commits[-1] < self._slow
         )
         return self._slow if is_busy else QUICK_SECONDS

@@ -24,10 +24,8 @@ PEOPLE = {"staff": ("staff", "user"), "patients": ("patient", "patient")}
 """By setting: the row's name in rules, and the event's field that its `id` matches."""
 SUDDEN_SHRINKAGE = 0.1
 
-_ID_LABELS = {
-    "user": ["user", "user_id", "staff_id", "employee_id"],
-    "patient": ["patient", "patient_id", "pat_id", "mrn"],
-}
+_ID_LABELS = {"user": ["user", "user_id"], "patient": ["patient", "patient_id", "pat_id"]}
+_ROSTER_LABELS = {"user": ["staff_id", "employee_id"], "patient": ["mrn"]}
 _ALWAYS = {
     "valid_from": datetime(1, 1, 2, tzinfo=UTC),
     "valid_to": datetime(9999, 1, 1, tzinfo=UTC),
@@ -98,7 +96,8 @@ def _people(
     path: Path, kind: str, reading: Reading, crosswalk: Crosswalk, engine: Engine
 ) -> pa.Table:
     """Each id has one row at any time, so that no event is ever multiplied."""
-    table = _read(path, [Layout(kind, ["id"], {"id": ["id", *_ID_LABELS[kind]]})], reading, ["id"])
+    labels = {"id": ["id", *_ID_LABELS[kind], *_ROSTER_LABELS[kind]]}
+    table = _read(path, [Layout(kind, ["id"], labels)], reading, ["id"])
     ids = crosswalk.column(kind, table["id"])
     if len(crosswalk.table):  # the last row holds, so a main id's own rows go after its aliases'
         order = pc.sort_indices(pc.equal(ids, table["id"]))

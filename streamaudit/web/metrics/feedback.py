@@ -22,7 +22,10 @@ class FeedbackMetrics:
             for name, total in by_type.items():
                 labels = channel, name
                 then, rate = self._shown.get(labels, (0, None))
-                if not rate or ever[labels] - then >= config.privacy.minimum_answers:
+                if (
+                    not (rate and total.rate)
+                    or ever[labels] - then >= config.privacy.minimum_answers
+                ):
                     _, rate = self._shown[labels] = ever[labels], total.rate
                 asked[labels], answers[labels] = total.asked, total.answers
                 rates |= {labels + end: value for end, value in ends(rate).items()}
