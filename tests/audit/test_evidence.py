@@ -130,7 +130,7 @@ def test_verify_needs_the_states_own_key(site):
     (site.state / "key").unlink()
     verify(site, exit_code=2)
     verify(site, "--key-file", site.write("other-key", "x" * 32), exit_code=2)
-    assert "3 draws" in verify(site, "--key-file", site.key)
+    assert "draws: 3;" in verify(site, "--key-file", site.key)
 
 
 def test_a_backup_is_a_private_state_that_carries_on_alike(site, other_site):
@@ -177,7 +177,7 @@ def test_retention_removes_old_events_and_verify_says_where_it_had_only_digests(
     assert aged.export("cycles") == cycles
     said = verify(aged, "--head", earlier)
     assert [cycle["start"] in said for cycle in cycles] == [True, True, True, False]
-    assert "1 draws" in said
+    assert "draws: 1;" in said
 
 
 def test_events_older_than_retention_are_rejected_even_once_it_is_off_again(aged):
