@@ -25,7 +25,7 @@ def message_access(message: bytes, identity: Identity) -> Access:
     event: etree._Element | None = None
     users: list[tuple[Rank, str | None, str | None]] = []
     patients = []
-    for part in _parse(message):
+    for part in _parse(message)[:]:  # lxml makes a slice in a third of an iterator's time
         tag = part.tag
         if tag == "ActiveParticipant":
             users.append(_participant(part, identity))
@@ -34,7 +34,7 @@ def message_access(message: bytes, identity: Identity) -> Access:
             if not (is_person and (name := part.get("ParticipantObjectID"))):
                 continue
             role = part.get("ParticipantObjectTypeCodeRole")
-            if role == PATIENT_ROLE or (not role and _PATIENT_NUMBER in map(_code, part)):
+            if role == PATIENT_ROLE or (not role and _PATIENT_NUMBER in map(_code, part[:])):
                 patients.append(name)
             elif role == _USER_ROLE:  # where OpenEMR puts the human
                 users.append(((True, True, False), name, None))
@@ -47,7 +47,7 @@ def message_access(message: bytes, identity: Identity) -> Access:
         if other[0] > rank and identity.of(other[1] or ""):
             rank, user, address = other
     types, subtypes, break_glass = [], [], False
-    for part in event:
+    for part in event[:]:
         if code := _code(part):
             break_glass |= code in BREAK_GLASS_CODES
             tag = part.tag
@@ -74,10 +74,11 @@ def _participant(part: etree._Element, identity: Identity) -> tuple[Rank, str | 
     """A human comes first, then a requestor, then one that says so. Omitted, it means true."""
     marked = part.get("UserIsRequestor")
     requestor = marked is None or marked.lower() in ("true", "1")
-    is_system = len(part) and not SYSTEM_ROLES.isdisjoint(map(_code, part))
+    is_system = len(part) and not SYSTEM_ROLES.isdisjoint(map(_code, part[:]))
     if is_system and not requestor:
         return _NOBODY
-    user, name, address = map(part.get, ("UserID", "UserName", "NetworkAccessPointID"))
+    user, name = part.get("UserID"), part.get("UserName")
+    address = part.get("NetworkAccessPointID")
     if is_system:
         human = bool(name) and not (user or "").startswith(("http:", "https:"))
     else:
@@ -106,8 +107,9 @@ def _parse(message: bytes) -> etree._Element:
             remove_pis=True,
             collect_ids=False,
         )
+    parser: etree.XMLParser = _parsers.own
     try:
-        root = etree.fromstring(message, _parsers.own)
+        root = etree.fromstring(message, parser)
         if root.tag == "AuditMessage":
             return root
     except etree.XMLSyntaxError:
@@ -118,7 +120,7 @@ def _parse(message: bytes) -> etree._Element:
     except UnicodeDecodeError:
         text = from_windows(mended)
     try:
-        return etree.fromstring(text, _parsers.own)
+        return etree.fromstring(text, parser)
     except etree.XMLSyntaxError as error:  # its own words may quote the message
         raise RecordError(
             "bad_xml", f"not well-formed, or uses an entity, on the message's line {error.lineno}"

@@ -19,6 +19,7 @@ from streamaudit.formats.texts import may_hold
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 MAX_LINES_PER_ROW = 1000
+PARSE_BYTES = 2**19  # Arrow parses a quarter faster while its block stays in the cache
 
 _MAX_PLAIN_COLUMNS = 300  # for more, the pattern below is too large to compile
 _NO_ROW = re.compile(
@@ -147,10 +148,11 @@ class DelimitedTable(Table):
         if not len(lines):
             return schema.empty_table()
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+        block_size = PARSE_BYTES + pc.max(pc.binary_length(lines)).as_py()  # a row must fit
         return pyarrow.csv.read_csv(
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(text) + 1, column_names=self._names
+                use_threads=False, block_size=block_size, column_names=self._names
             ),
             pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),

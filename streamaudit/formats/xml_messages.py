@@ -29,12 +29,10 @@ def file_pieces(file: TextFile) -> Iterator[tuple[int, bytes]]:
 
 
 def _last_end(data: bytes) -> int:
-    limit = len(data)
+    limit, may_have_comments = len(data), b"!" in data  # one byte is found far sooner than four
     while (name := data.rfind(b"AuditMessage", 0, limit)) >= 0:
-        tag, comment = (
-            _BOUNDARY.match(data, max(data.rfind(b"<", max(name - 50, 0), name), 0)),
-            data.rfind(b"<!--", 0, name),
-        )
+        tag = _BOUNDARY.match(data, max(data.rfind(b"<", max(name - 50, 0), name), 0))
+        comment = data.rfind(b"<!--", 0, name) if may_have_comments else -1
         if comment >= 0 and data.find(b"-->", comment, name) < 0:
             limit = comment
         elif tag and tag[1]:

@@ -132,6 +132,7 @@ def test_an_empty_file_has_no_events(site, content):
 def test_what_a_csv_writer_wrote_is_read_back_at_any_block_size(site, monkeypatch, notes, size):
     monkeypatch.setattr(text_file, "BLOCK_BYTES", size)
     monkeypatch.setattr(delimited, "MAX_LINES_PER_ROW", 7)
+    monkeypatch.setattr(delimited, "PARSE_BYTES", size % 9)
     text = io.StringIO()
     rows = [["2026-03-02", "u", "p", f"<{note}>"] for note in notes]
     csv.writer(text).writerows([["time", "user", "patient", "note"], *rows])
