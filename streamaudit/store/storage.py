@@ -78,8 +78,14 @@ class Bucket(Storage):
             raise StreamauditError(f"shared.archive: {error}") from None
 
     def open(self, name: str) -> pa.NativeFile:
-        with self._files.open_input_file(f"{self._root}/{name}") as file:
-            return pa.BufferReader(file.read_buffer())  # one request, where a reader makes many
+        path = f"{self._root}/{name}"
+        with self._files.open_input_file(path) as file:
+            try:
+                return pa.BufferReader(file.read_buffer())  # one request, where a reader makes many
+            except OSError:  # Arrow raises nothing more exact if a merge has just removed it
+                if self._files.get_file_info(path).is_file:
+                    raise
+                raise FileNotFoundError(path) from None
 
     def listing(self) -> dict[str, datetime]:
         from pyarrow.fs import FileSelector
