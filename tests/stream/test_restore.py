@@ -5,7 +5,10 @@ import signal
 import pytest
 from kafka import TopicPartition
 from live import SHORT, as_published, now
-from support import cli, event, eventually, verdict
+from support import case_type, cli, event, eventually, verdict
+
+# The mechanism is random, and now and then would leave its budget unspent.
+TEN_A_CYCLE = [case_type("ordinary", minimum=10)]
 
 
 def audit_a_cycle(live):
@@ -18,7 +21,7 @@ def audit_a_cycle(live):
 @pytest.mark.parametrize("lost", [None, "heads", "events"])
 def test_a_backup_three_cycles_old_takes_over_what_was_published(live, tmp_path, lost):
     state, backup = live.site.state, tmp_path / "backup"
-    live.configure(cycle=SHORT)
+    live.configure(TEN_A_CYCLE, cycle=SHORT)
     live.start()
     audit_a_cycle(live)
     cli("backup", "--state", state, "--out", backup)
@@ -49,7 +52,7 @@ def test_a_backup_three_cycles_old_takes_over_what_was_published(live, tmp_path,
 
 
 def test_a_forged_head_or_inspection_is_not_taken_over(live):
-    live.configure(cycle=SHORT)
+    live.configure(TEN_A_CYCLE, cycle=SHORT)
     live.start()
     (inspection, *_), (head,) = audit_a_cycle(live), live.records("heads")
     live.stop()
@@ -62,7 +65,7 @@ def test_a_forged_head_or_inspection_is_not_taken_over(live):
 
 
 def test_a_new_state_does_not_draw_again_what_another_key_has_published(live):
-    live.configure(cycle=SHORT)
+    live.configure(TEN_A_CYCLE, cycle=SHORT)
     live.start()
     audit_a_cycle(live)
     live.process.send_signal(signal.SIGHUP)
